@@ -1,0 +1,24 @@
+"""What the benchmarks share: the data folder, a timer and a table printer."""
+
+import time
+from pathlib import Path
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+IMAGE_SETS = ("eurosat", "neu_steel", "blood_cells", "grocery", "cifar100")
+
+
+def best_seconds(job, *, repeats=5, budget=3.0):
+    """The shortest of up to `repeats` runs, stopping once `budget` seconds are spent."""
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def print_table(header, rows):
+    """Print a Markdown table."""
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()

@@ -1,0 +1,23 @@
+"""Few-shot image classifiers with calibrated confidence and a label-free accuracy estimate."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from surefoot import calibrate, estimate, metrics
+    from surefoot.classifier import Classifier
+    from surefoot.errors import InputError
+    from surefoot.scores import Scores
+
+__all__ = ["Classifier", "InputError", "Scores", "calibrate", "estimate", "metrics"]
+
+_HOMES = {"Classifier": "classifier", "InputError": "errors", "Scores": "scores"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `surefoot --help` loads no numerics.
+    if name in _HOMES:
+        return getattr(import_module(f"surefoot.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"surefoot.{name}")
+    raise AttributeError(f"module 'surefoot' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from surefoot.cli.app import main
+
+main()

@@ -1,0 +1,34 @@
+"""The entry point: registers the commands, and turns errors into one line and an exit code."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from surefoot import progress
+from surefoot.cli import commands
+from surefoot.errors import InputError
+
+app = typer.Typer(
+    help="Classify images from a few labels, with honest confidence and an accuracy estimate.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.callback()(lambda: None)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command line. Exit codes: 0 done, 1 a requested threshold failed, 2 bad input."""
+    from surefoot.cli.progress_bars import draw
+
+    try:
+        with progress.listening(draw):
+            app(arguments, prog_name="surefoot")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Files: image folders, tables, scores and stored models."""
