@@ -1,0 +1,24 @@
+"""Post-hoc calibrators and conformal sets."""
+
+import os
+
+from surefoot.calibrate.base import Calibrator
+from surefoot.calibrate.temperature import Temperature
+from surefoot.errors import choose
+from surefoot.part import Part
+
+__all__ = ["CALIBRATORS", "Calibrator", "Temperature", "from_part", "load"]
+
+CALIBRATORS: dict[str, type[Calibrator]] = {member.name: member for member in (Temperature,)}
+
+
+def from_part(part: Part) -> Calibrator:
+    """Rebuild any calibrator from its stored form."""
+    return choose(CALIBRATORS, part.kind, "calibrator").from_part(part)
+
+
+def load(path: str | os.PathLike[str]) -> Calibrator:
+    """Read a calibrator that `save` wrote."""
+    from surefoot.io.parts import load_file
+
+    return from_part(load_file(path))

@@ -1,0 +1,39 @@
+"""Work on a large matrix in pieces that stay in the processor's cache, on several threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CHUNK_CELLS = 2**17  # two float32 work arrays of this size fit in a 1 MB L2 cache
+MOST_THREADS = 8  # beyond this, memory bandwidth and the GIL set the pace
+
+
+def row_slices(rows: int, columns: int, cells: int = CHUNK_CELLS) -> list[slice]:
+    """Split `rows` into consecutive runs of about `cells` values."""
+    step = max(1, cells // columns)
+    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+
+
+def threaded_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`map` in order, on as many threads as `OMP_NUM_THREADS` or the machine allows."""
+    threads = min(_thread_count(), len(items) // 2) if len(items) > 3 else 1
+    if threads == 1:
+        return [function(item) for item in items]
+    # One long run for each thread: a task for each item would spend its time on the GIL.
+    step = -(-len(items) // threads)
+    runs = [items[start : start + step] for start in range(0, len(items), step)]
+    with ThreadPoolExecutor(threads) as pool:
+        done = pool.map(lambda run: [function(item) for item in run], runs)
+        return [result for run in done for result in run]
+
+
+def _thread_count() -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdecimal():
+        return max(1, int(asked))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)
