@@ -1,0 +1,120 @@
+"""The protocol of the estimators, and what they share: the reference, its temperature, a prior."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from surefoot.calibrate import Temperature
+from surefoot.errors import InputError
+from surefoot.estimate.result import Estimate
+from surefoot.priors import PriorLike, parse_prior
+from surefoot.scores import Scores
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Labelled scores that the classifier was not trained on. Labels are column indices."""
+
+    scores: Scores
+    labels: np.ndarray
+
+    @property
+    def correct(self) -> np.ndarray:
+        return self.scores.predictions == self.labels
+
+    @property
+    def shares(self) -> np.ndarray:
+        return class_shares(self.labels, self.scores.n_classes)
+
+
+class Estimator(ABC):
+    """A number that rises with a classifier's accuracy, worked out from its scores alone.
+
+    A member writes `_score`, and `_fit` if it learns from the reference.
+
+    Attributes:
+        is_accuracy: False for a ranking score, which orders test sets but is no accuracy.
+        needs_reference: Whether `fit` must be given labelled scores.
+        calibrates: Whether scores are first divided by the reference's temperature.
+    """
+
+    name: ClassVar[str]
+    is_accuracy: ClassVar[bool] = True
+    needs_reference: ClassVar[bool] = False
+    calibrates: ClassVar[bool] = True
+
+    reference_: Reference | None = None
+    calibrator_: Temperature | None = None
+
+    def __init__(self, *, prior: PriorLike | None = None) -> None:
+        """`prior`: the true class shares of the rows to be scored, if known."""
+        self.prior = prior
+
+    def fit(self, reference: Scores | None = None, labels: Any = None) -> Self:
+        """Learn from labelled scores, if there are any."""
+        if (reference is None) != (labels is None):
+            raise InputError("A reference needs both its scores and its labels.")
+        self.reference_ = self.calibrator_ = None
+        if reference is not None:
+            indices = checked(reference).encode_labels(labels)
+            if self.calibrates:
+                self.calibrator_ = Temperature().fit(reference, indices)
+                reference = self.calibrator_.transform(reference)
+            self.reference_ = Reference(reference, np.asarray(indices))
+            self._fit(self.reference_)
+        return self
+
+    def score(self, scores: Scores) -> float:
+        """The method's number for these rows: an accuracy only if `is_accuracy`."""
+        return float(self._score(*self._prepared(scores)))
+
+    def estimate(self, scores: Scores) -> Estimate:
+        """The accuracy. Except for `auto`, the interval allows for sampling and not for shift."""
+        if not self.is_accuracy:
+            raise InputError(
+                f"{self.name} is a ranking score, not an accuracy. Use its `score`, or map it to "
+                "an accuracy with estimate.ProbitLine."
+            )
+        inverse = 1 / len(scores) + (1 / len(self.reference_.labels) if self.reference_ else 0)
+        return Estimate.of_proportion(self.score(scores), 1 / inverse)
+
+    def _prepared(self, scores: Scores) -> tuple[Scores, np.ndarray]:
+        """Calibrated scores in the reference's column order, and the expected class shares."""
+        count = checked(scores).n_classes
+        if self.reference_ is None and self.needs_reference:
+            raise InputError(f"The method {self.name} needs a labelled reference.")
+        shares = self.reference_.shares if self.reference_ else np.full(count, 1 / count)
+        if self.prior is not None:
+            shares = parse_prior(self.prior, scores.classes)
+        if self.reference_ is not None:
+            known = self.reference_.scores
+            order = scores.column_order(known.classes if known.named else None, known.n_classes)
+            if self.calibrator_ is not None:
+                scores = self.calibrator_.transform(scores)
+            if order is not None:
+                scores = scores.reordered(order)
+                shares = shares if self.prior is None else shares[order]
+        return scores, shares
+
+    def _fit(self, reference: Reference) -> None:  # noqa: B027 (most members learn nothing)
+        """Set the fitted attributes."""
+
+    @abstractmethod
+    def _score(self, scores: Scores, shares: np.ndarray) -> float:
+        """The number for prepared scores, whose classes are expected in these `shares`."""
+
+
+def checked(scores: Scores) -> Scores:
+    """`scores`, if they are Scores with at least one row."""
+    if not isinstance(scores, Scores):
+        raise InputError("Wrap the array in Scores.from_logits or Scores.from_probabilities.")
+    if not len(scores):
+        raise InputError("The scores have no rows.")
+    return scores
+
+
+def class_shares(columns: np.ndarray, n_classes: int) -> np.ndarray:
+    """(C,) the share of `columns` that each class has."""
+    return np.bincount(columns, minlength=n_classes) / len(columns)

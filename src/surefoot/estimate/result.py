@@ -1,0 +1,66 @@
+"""What an estimator returns."""
+
+from dataclasses import dataclass
+from typing import Self
+
+Z90 = 1.6448536269514722  # the normal quantile that leaves 5% on each side
+
+
+@dataclass(frozen=True)
+class ClassChange:
+    """A class that is predicted clearly more or less often than expected. Shares are fractions."""
+
+    name: str
+    expected: float
+    predicted: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the default estimator saw.
+
+    Attributes:
+        confidence: The mean confidence, after calibration on the reference if there is one.
+        dispersity: The entropy of the predicted classes, from 0 (one class) to 1 (an even spread).
+        reference_confidence: The same for the reference, or None without one.
+        reference_dispersity: Likewise.
+        grew: The classes predicted more often than expected, the largest change first.
+        shrank: Those predicted less often.
+        cause: "none", "class mix", "shift", "collapse" or "unclear"; `reason` spells it out.
+        reason: The same finding as a sentence.
+    """
+
+    confidence: float
+    dispersity: float
+    reference_confidence: float | None
+    reference_dispersity: float | None
+    grew: tuple[ClassChange, ...]
+    shrank: tuple[ClassChange, ...]
+    cause: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An accuracy and its 90% interval, as fractions."""
+
+    value: float
+    low: float
+    high: float
+    evidence: Evidence | None = None
+
+    @classmethod
+    def of_proportion(cls, value: float, rows: float) -> Self:
+        """`value` with the Wilson interval of a proportion seen in `rows` trials."""
+        value = min(max(float(value), 0.0), 1.0)
+        pull = Z90**2 / rows
+        centre = (value + pull / 2) / (1 + pull)
+        reach = (pull * value * (1 - value) + pull**2 / 4) ** 0.5 / (1 + pull)
+        return cls(value, max(min(centre - reach, value), 0), min(max(centre + reach, value), 1))
+
+    def bounds(self) -> dict[str, float]:
+        """The three numbers, as `estimated_accuracy` holds them in JSON."""
+        return {"value": self.value, "low": self.low, "high": self.high}
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} (90% interval {self.low:.1%} to {self.high:.1%})"
