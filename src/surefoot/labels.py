@@ -90,15 +90,27 @@ def encode(labels: Any, classes: tuple[str, ...], rows: int, *, numbered: bool) 
     return indices
 
 
+def agree(predicted: Sequence[str], actual: Sequence[str]) -> np.ndarray:
+    """Whether each pair names the same class, where no list of classes is known."""
+    find = _Finder(tuple(dict.fromkeys(predicted)), indices=False)
+    wanted = np.fromiter(map(find.__getitem__, actual), np.intp)
+    if wanted.max() < 0 and (as_number(predicted[0]) is None) != (as_number(actual[0]) is None):
+        raise InputError(
+            f"Predictions such as {predicted[0]!r} cannot be compared with labels such as "
+            f"{actual[0]!r}. Give both as names, or both as numbers."
+        )
+    return np.fromiter(map(find.__getitem__, predicted), np.intp) == wanted
+
+
 class _Finder(dict[Any, int]):
     """The column of each label, or -1: by its exact name, else by a spelling that fits only one."""
 
-    def __init__(self, classes: tuple[str, ...]) -> None:
+    def __init__(self, classes: tuple[str, ...], *, indices: bool = True) -> None:
         super().__init__(zip(classes, range(len(classes)), strict=True))
         keys = [self._key(name) for name in classes]
         uses = Counter(keys)
         self._loose = {key: column for column, key in enumerate(keys) if uses[key] == 1}
-        if all(isinstance(key, str) for key in keys):
+        if indices and all(isinstance(key, str) for key in keys):
             self._loose.update({column: column for column in range(len(classes))})
 
     def __missing__(self, label: Any) -> int:

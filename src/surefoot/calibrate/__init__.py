@@ -1,6 +1,7 @@
 """Post-hoc calibrators and conformal sets."""
 
 import os
+from pathlib import Path
 
 from surefoot.calibrate.base import Calibrator
 from surefoot.calibrate.temperature import Temperature
@@ -22,3 +23,11 @@ def load(path: str | os.PathLike[str]) -> Calibrator:
     from surefoot.io.parts import load_file
 
     return from_part(load_file(path))
+
+
+def is_saved(path: str | os.PathLike[str]) -> bool:
+    """Whether `path` is a safetensors file, as `save` writes, whatever its name."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(9)[5:] == b"\0\0\0{"  # the top of a 64-bit length, then JSON

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,14 +50,16 @@ class Table:
         if suffix in (".xlsx", ".xls", ".ods"):
             raise InputError(f'Cannot read {path}: save the sheet as "CSV UTF-8".')
         self.typed = suffix in (".parquet", ".pq", ".jsonl", ".ndjson")
+        self._types: dict[str, str] = {}
         with self._reading():
             if self.typed:
                 reader = "read_parquet" if suffix in (".parquet", ".pq") else "read_ndjson"
                 self.connection.execute(
                     f"CREATE VIEW data AS FROM {reader}({source}, hive_partitioning = false)"
                 )
-                names = self.connection.table("data").columns
-                self._sql = {name: identifier(name) for name in names}
+                data = self.connection.table("data")
+                self._types = dict(zip(data.columns, map(str, data.types), strict=True))
+                self._sql = {name: identifier(name) for name in data.columns}
             else:
                 self._sql = self._open_csv(source, expected, header)
 
@@ -64,15 +67,22 @@ class Table:
     def names(self) -> list[str]:
         return list(self._sql)
 
+    @property
+    def lists(self) -> list[str]:
+        """The columns whose cells are lists."""
+        return [name for name, sql_type in self._types.items() if sql_type.endswith("]")]
+
     def __len__(self) -> int:
         return int(self._select("count(*)")[0][0])
 
     def find(self, *names: str) -> str | None:
         """The first of `names` that is a column, whatever its case, spaces or underscores."""
         for name in names:
+            if name in self._sql:
+                return name
             alike = [column for column in self._sql if loose(column) == loose(name)]
-            if name in alike or len(alike) == 1:
-                return name if name in alike else alike[0]
+            if len(alike) == 1:
+                return alike[0]
             if alike:
                 raise InputError(f"{self.path} has several columns like {name!r}: {some(alike)}.")
         return None
@@ -91,6 +101,8 @@ class Table:
 
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         """(N, len(names)) floats. A cell that holds no number is an error."""
+        if len(names) == 1 and names[0] in self.lists:
+            return self._unnested(names[0])
         columns = self._select(*(self._as_number(name) for name in names))
         for name, column in zip(names, columns, strict=True):
             if np.ma.is_masked(column):
@@ -102,6 +114,7 @@ class Table:
                 )
         return np.array(columns).T
 
+    @cached_property
     def head(self) -> dict[str, list[str]]:
         """The first rows as text, by column."""
         cells = (f"coalesce({sql}::VARCHAR, '')" for sql in self._sql.values())
@@ -116,7 +129,20 @@ class Table:
         sql = self._sql[name]
         if not self.typed:
             return f"TRY_CAST(replace({sql}, ',', '.') AS DOUBLE)"  # a decimal comma
-        return f"TRY_CAST({sql} AS DOUBLE)"
+        return sql if self._types[name] == "FLOAT" else f"TRY_CAST({sql} AS DOUBLE)"
+
+    def _unnested(self, name: str) -> np.ndarray:
+        lengths = self._select(f"coalesce(len({self._sql[name]}), 0)")[0]
+        if len(uneven := np.flatnonzero(lengths != lengths[:1])):
+            raise InputError(f"{self.path}: {name!r} changes length in {row_name(uneven[0])}.")
+        flat = self._select(f"coalesce(unnest({self._sql[name]})::DOUBLE, 'NaN')")[0]
+        return flat.reshape(len(lengths), -1) if len(flat) else flat
+
+    def array(self, name: str) -> np.ndarray:
+        """A column as numbers if it is stored as such, and otherwise as text."""
+        values = self._select(self._sql[name])[0]
+        plain = values.dtype.kind in "biufM" and not np.ma.is_masked(values)
+        return np.asarray(values if plain else self.text(name))
 
     def _select(self, *expressions: str, limit: int | None = None) -> list[np.ndarray]:
         listed = ", ".join(f"{sql} AS c{index}" for index, sql in enumerate(expressions))

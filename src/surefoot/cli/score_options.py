@@ -1,0 +1,71 @@
+"""The options of every command that starts from a file of scores."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from surefoot.calibrate import Calibrator
+    from surefoot.io.score_files import ScoreFile
+    from surefoot.scores import Kind, Scores
+
+
+class ScoreKind(StrEnum):
+    logits = "logits"
+    probabilities = "probabilities"
+
+
+ScoresArgument = Annotated[
+    Path, typer.Argument(metavar="SCORES", help="An NPZ, NPY, CSV or Parquet file of scores.")
+]
+KindOption = Annotated[
+    ScoreKind | None, typer.Option("--kind", help="What the scores are, if the file does not say.")
+]
+LabelsOption = Annotated[
+    Path | None, typer.Option("--labels", help="A file with the true class of each row.")
+]
+ReferenceLabelsOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--labels",
+        "--reference-labels",
+        help="A file with the true class of each row of the reference.",
+    ),
+]
+ScoreColumnsOption = Annotated[
+    str | None,
+    typer.Option("--score-columns", help="The columns of scores: a,b,c or a pattern, 'logit_*'."),
+]
+LabelColumnOption = Annotated[
+    str | None, typer.Option("--label-column", help="The column of true classes.")
+]
+
+
+def open_scores(
+    path: Path, kind: ScoreKind | None, score_columns: str | None, label_column: str | None
+) -> "ScoreFile":
+    """Read SCORES as the options say. Its labels stay unread."""
+    from surefoot.io.score_files import read_scores
+
+    said = cast("Kind | None", kind and kind.value)
+    return read_scores(path, kind=said, score_columns=score_columns, label_column=label_column)
+
+
+def open_reference(
+    path: Path,
+    labels: Path | None,
+    kind: ScoreKind | None,
+    score_columns: str | None,
+    label_column: str | None,
+) -> "tuple[Scores, np.ndarray] | Calibrator":
+    """Read `--reference`: scores with their labels, or a saved calibrator."""
+    from surefoot import calibrate
+
+    if calibrate.is_saved(path):
+        return calibrate.load(path)
+    file = open_scores(path, kind, score_columns, label_column)
+    return file.scores, file.labels(labels, label_column)

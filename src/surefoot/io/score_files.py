@@ -1,0 +1,213 @@
+"""Scores, labels and the columns beside them, from NPZ, NPY, CSV and Parquet files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from surefoot.errors import InputError
+from surefoot.io.arrays import Archive, read_npy
+from surefoot.labels import as_number, row_name, some
+from surefoot.scores import Kind, Scores
+
+if TYPE_CHECKING:
+    from surefoot.io.tables import Table
+
+FilePath = str | os.PathLike[str]
+KINDS: tuple[Kind, ...] = ("logits", "probabilities")
+
+
+@dataclass(frozen=True)
+class ScoreFile:
+    """A file's scores. Its labels and other columns are read only when asked for.
+
+    Attributes:
+        score_columns: The table columns or the NPZ array that the scores came from.
+        label_column: The column or array of labels, if there is one.
+        single_column: Whether two classes were stored as one column.
+    """
+
+    path: Path
+    scores: Scores
+    source: "Table | Archive | None"
+    score_columns: tuple[str, ...]
+    label_column: str | None
+    single_column: bool
+
+    @property
+    def other_columns(self) -> list[str]:
+        """The names of everything but the scores, labels included."""
+        source = self.source
+        names = [] if source is None else source if isinstance(source, Archive) else source.names
+        scored = set(self.score_columns)
+        return [name for name in names if name not in scored]
+
+    def column(self, name: str) -> list[str]:
+        """Another column, or an NPZ array with a value for each row, as text."""
+        if self.source is not None and not isinstance(self.source, Archive):
+            return self.source.text(name)
+        if self.source is None or name not in self.other_columns:
+            others = some(self.other_columns) or "only scores"
+            raise InputError(f"{self.path} has no column {name!r}. It has {others}.")
+        values = self.source[name]
+        if values.shape not in ((len(self.scores),), (len(self.scores), 1)):
+            raise InputError(f"{name!r} in {self.path} does not have one value for each row.")
+        return list(values.ravel().astype(str).tolist())
+
+    def labels(self, file: FilePath | None = None, column: str | None = None) -> np.ndarray:
+        """Column indices of the true classes, from `file` if given, or else from this one."""
+        if file is not None:
+            labels = read_labels(file, column, beside=self.source)
+        elif self.source is None or self.label_column is None:
+            raise InputError(
+                f"{self.path} has no labels. Give a file of them with --labels, "
+                "or name their column with --label-column."
+            )
+        elif isinstance(self.source, Archive):
+            labels = self.source[self.label_column]
+        else:
+            labels = self.source.text(self.label_column)
+        with naming(file or self.path):
+            return self.scores.encode_labels(labels)
+
+
+def read_scores(
+    path: FilePath,
+    *,
+    kind: Kind | None = None,
+    score_columns: str | None = None,
+    label_column: str | None = None,
+) -> ScoreFile:
+    """Read and check a file of scores. Large NumPy files are mapped, not loaded.
+
+    Args:
+        kind: What the values are. It counts only where the file does not say.
+        score_columns: Names or wildcards, separated by commas; in an NPZ, one array's name.
+        label_column: The labels' column or array. A file without it has no labels.
+    """
+    return scores_in(open_source(path), Path(path), kind, score_columns, label_column)
+
+
+def open_source(path: FilePath) -> "Table | Archive | None":
+    """The table or archive at `path`; None for an NPY file, which has no named parts."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path} is {'not a file' if path.exists() else 'missing'}.")
+    if path.suffix.lower() in (".npy", ".npz"):
+        return Archive(path) if path.suffix.lower() == ".npz" else None
+    from surefoot.io.tables import Table
+
+    table = Table(path)
+    # Class numbers make a header; any other row of numbers is data.
+    numbers = all(as_number(name.replace(",", ".")) is not None for name in table.names)
+    data = numbers and not table.typed and not all(map(str.isdecimal, table.names))
+    return Table(path, header=False) if data else table
+
+
+def scores_in(
+    source: "Table | Archive | None",
+    path: Path,
+    kind: Kind | None,
+    score_columns: str | None,
+    label_column: str | None,
+) -> ScoreFile:
+    """`read_scores`, for a source that is already open."""
+    if kind not in (None, *KINDS):
+        raise InputError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")
+    classes: Any = None
+    columns: list[str] = []
+    said = labels = None
+    if source is None:
+        values = read_npy(path)
+    elif isinstance(source, Archive):
+        columns = [_score_array(source, kind, score_columns)]
+        said = next((name for name in KINDS if name == columns[0]), None)
+        values, classes = source[columns[0]], source.get("classes")
+        wanted = [label_column] if label_column else ["labels", "label"]
+        labels = next((name for name in wanted if name in list(source)), None)
+    else:
+        from surefoot.io import score_columns as layout
+
+        labels = source.find(label_column) if label_column else layout.find_labels(source, None)
+        if not len(source):
+            raise InputError(f"{path} has no rows.")
+        if score_columns:
+            columns = layout.pick_scores(source, score_columns, labels)
+        elif not (columns := layout.find_scores(source, labels, kind)):
+            raise InputError(
+                f"{path} has no column of scores for each class: {some(source.names)}."
+            )
+        kinds = set(map(layout.kind_named, columns))
+        said = kinds.pop() if len(kinds) == 1 else None
+        values = source.numbers(columns)
+        classes = layout.classes_named(columns) if len(columns) > 1 else None
+    if (kind := said or kind) is None:
+        raise InputError(
+            f"{path} does not say whether it holds logits or probabilities. "
+            "Add --kind logits or --kind probabilities."
+        )
+    with naming(path):
+        scores = Scores.of_kind(kind, values, None if classes is None else np.ravel(classes))
+    single = values.shape[1:] in ((), (1,))
+    return ScoreFile(path, scores, source, tuple(columns), labels, single)
+
+
+def read_labels(
+    path: FilePath, column: str | None, *, beside: "Table | Archive | None" = None
+) -> Any:
+    """Labels from a file of their own, in the order of the rows of scores in `beside`."""
+    source = open_source(path)
+    if source is None:
+        return read_npy(Path(path))
+    if isinstance(source, Archive):
+        if (column or "labels") not in list(source):
+            raise InputError(f"{path} has no array {column or 'labels'!r}: {some(list(source))}.")
+        return source[column or "labels"]
+    from surefoot.io.score_columns import IDENTIFIER, find_labels
+    from surefoot.io.tables import Table
+
+    name = find_labels(source, column)
+    if name is None and len(source.names) > 1:
+        raise InputError(f"{path}: pick one of {some(source.names)} with --label-column.")
+    if name is None:
+        return (source if source.typed else Table(path, header=False)).text(
+            source.names[0] if source.typed else "0"
+        )
+    if isinstance(beside, Table):
+        for key in set(source.names) & set(beside.names):
+            if key == "path" or (IDENTIFIER.fullmatch(key) and not key.startswith("Unnamed")):
+                _check_same_order(source, beside, key)
+    return source.text(name)
+
+
+@contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Put a file's name before the errors that its contents cause."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _score_array(archive: Archive, kind: Kind | None, asked: str | None) -> str:
+    names = list(archive)
+    for name in [asked] if asked else [kind, *KINDS, "scores", "arr_0"]:
+        if name in names:
+            return str(name)
+    raise InputError(
+        f"{archive.path} has no array named {repr(asked) if asked else 'logits or probabilities'}. "
+        f"Pick one of {some(names)} with --score-columns."
+    )
+
+
+def _check_same_order(labels: "Table", scores: "Table", key: str) -> None:
+    for row, (ours, theirs) in enumerate(zip(labels.text(key), scores.text(key), strict=False)):
+        if ours != theirs:
+            raise InputError(
+                f"In {row_name(row)}, {key!r} is {ours!r} in {labels.path} but {theirs!r} in "
+                f"{scores.path}. Put the two files in the same order."
+            )
