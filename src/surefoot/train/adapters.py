@@ -90,7 +90,7 @@ class AdapterTrainer:
         folds = held_out_folds(task.labels, task.groups)
         if not folds:
             raise InputError(
-                "The PID controller needs examples to validate on: give a class at least three, "
+                "The PID controller needs examples to validate on: give each class at least three, "
                 "from different groups."
             )
         return keep_examples(task, ~folds[0]), keep_examples(task, folds[0])

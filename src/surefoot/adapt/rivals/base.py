@@ -7,10 +7,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from surefoot import calibrate, progress
+from surefoot import progress
 from surefoot.adapt.rivals.folds import held_out_folds, keep_examples
 from surefoot.adapt.task import Task, Views
 from surefoot.adapt.zero_shot import ZeroShot, zero_shot_logits
+from surefoot.calibrate.temperature import fit_temperature
 from surefoot.errors import InputError
 from surefoot.part import Part
 from surefoot.scores import Scores
@@ -79,18 +80,23 @@ class Rival(ZeroShot, ABC):
         by_fold = []
         for held in folds:
             views = keep_examples(task, held).examples
-            candidates = self.learn(keep_examples(task, ~held), self.grid)
-            by_fold.append([self.logits(weights, views) for weights in candidates])
+            fitted = self.learn(keep_examples(task, ~held), self.grid)
+            by_fold.append([self.logits(weights, views) for weights in fitted])
             advance(1)
-        logits = np.concatenate(by_fold, axis=1)
         labels = np.concatenate([task.labels[held] for held in folds])
-        # Mean recall, so that a large class cannot buy accuracy with a small one's.
-        recall = (logits.argmax(axis=2) == labels) @ (1 / np.bincount(labels)[labels])
-        best = int(recall.round(9).argmax())
-        self.setting_ = self.grid[best]
-        scaling = calibrate.Temperature().fit(Scores.from_logits(logits[best]), labels)
-        self.temperature_ = float(scaling.temperature_)
-        return logits[best] / self.temperature_, labels
+        candidates = [Scores.from_logits(logits) for logits in np.concatenate(by_fold, axis=1)]
+        temperatures = [fit_temperature(scores, labels) for scores in candidates]
+        scaled = list(map(Scores.scaled, candidates, temperatures))
+        # Each class counts alike, so that a large one cannot gain at a small one's expense.
+        weights = 1 / np.bincount(labels)[labels]
+        merits = [self.merits(scores, labels) @ weights for scores in scaled]
+        best = int(np.round(merits, 9).argmax())
+        self.setting_, self.temperature_ = self.grid[best], temperatures[best]
+        return scaled[best].logits, labels
+
+    def merits(self, scores: Scores, labels: np.ndarray) -> np.ndarray:
+        """How well each held-out example was scored. With so few, likelihood beats accuracy."""
+        return scores.log_probability_of(labels)
 
     def _predict_logits(self, views: Views) -> np.ndarray:
         count = len(views["embedding"])

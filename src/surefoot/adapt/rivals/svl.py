@@ -56,6 +56,9 @@ class SvlAdapter(SvlAdapterAuto):
         *({"lambda": step / LAMBDA_STEPS} for step in range(LAMBDA_STEPS, -1, -1)),
     )
 
+    def merits(self, scores: Scores, labels: np.ndarray) -> np.ndarray:
+        return scores.predictions == labels  # as published
+
 
 def with_pseudo_labels(task: Task, zero_shot: Scores) -> Task:
     """Give each class that has no examples the pool images that are most surely predicted as it.

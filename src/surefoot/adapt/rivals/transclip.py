@@ -26,7 +26,7 @@ class TransClip(Rival):
     """Transductive in `fit`. After that, an image takes one assignment step on the fitted graph."""
 
     name = "transclip"
-    grid = tuple({"gamma": gamma} for gamma in (0.02, 0.2, 0.01, 0.002))
+    grid = tuple({"gamma": gamma} for gamma in (0.002, 0.01, 0.02, 0.2))
     learns_from_pool = True
 
     def learn(self, task: Task, settings: Sequence[Setting]) -> Iterator[Weights]:

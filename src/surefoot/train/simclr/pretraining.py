@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -96,7 +97,8 @@ def pretrain(
     with torch.random.fork_rng(), torch.enable_grad():
         torch.manual_seed(schedule.seed)
         network = _Network(load_model(source, ["resnet"])).train().requires_grad_().to(target)
-        optimizer = torch.optim.AdamW(network.parameters(), fused=True)
+        # Not fused: that kernel misreads a restored state whose layout is not channels-last.
+        optimizer = torch.optim.AdamW(network.parameters())
         state = run_state.Checkpoint(resume, settings, network=network, optimizer=optimizer)
         _train(network, optimizer, torch.from_numpy(images), schedule, state)
     weights = network.backbone.state_dict()
@@ -109,11 +111,11 @@ class _Network(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, backbone: nn.Module) -> None:
+    def __init__(self, backbone: Any) -> None:
         super().__init__()
-        width = backbone.config.hidden_sizes[-1]  # type: ignore[union-attr,index]
+        width = backbone.config.hidden_sizes[-1]
         hidden, final = PROJECTOR_WIDTHS
-        self.backbone = backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.backbone = backbone.to(memory_format=torch.channels_last)
         self.projector = nn.Sequential(
             nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, final)
         )
