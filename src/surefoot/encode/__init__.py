@@ -1,0 +1,1 @@
+"""Checkpoints, preprocessing, inference engines and the feature cache."""

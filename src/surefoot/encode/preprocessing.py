@@ -1,0 +1,54 @@
+"""From a decoded image to the pixels that a tower reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """Resize and crop on 8-bit pixels. The engine applies `mean` and `std`, on a scale of 0 to 1.
+
+    Attributes:
+        size: Height and width of the result.
+        resize_to: The height and width before a central crop, or the length of the shorter side
+            if the image keeps its shape. None resizes straight to `size`.
+        resample: Pillow's number for the filter.
+    """
+
+    size: tuple[int, int]
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    resize_to: tuple[int, int] | int | None = None
+    resample: int = int(Image.Resampling.BICUBIC)
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> "Preprocessing":
+        """Rebuild from the JSON form of `dataclasses.asdict`."""
+        fields: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
+        return cls(**fields)
+
+    @property
+    def longest_side(self) -> int:
+        """The most detail that is read from an image, in pixels."""
+        return int(np.max(self.resize_to or self.size))
+
+    def pixels(self, image: Image.Image) -> np.ndarray:
+        """A uint8 array of shape (height, width, 3)."""
+        height, width = self.size
+        if isinstance(self.resize_to, int):
+            shorter = min(image.size)
+            full_width, full_height = (self.resize_to * side // shorter for side in image.size)
+        else:
+            full_height, full_width = self.resize_to or self.size
+        # Resampling only the part that survives the crop keeps a long thin strip cheap.
+        left, top = max(full_width - width, 0) // 2, max(full_height - height, 0) // 2
+        box = (
+            left * image.width / full_width,
+            top * image.height / full_height,
+            min(left + width, full_width) * image.width / full_width,
+            min(top + height, full_height) * image.height / full_height,
+        )
+        return np.asarray(image.resize((width, height), self.resample, box))

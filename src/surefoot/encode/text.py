@@ -1,0 +1,79 @@
+"""Class names as text embeddings, through the cache."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+
+from surefoot import progress
+from surefoot.encode.cache import Cache, content_digest
+from surefoot.encode.checkpoint import Checkpoint
+from surefoot.errors import InputError
+from surefoot.part import Part
+
+DEFAULT_TEMPLATE = "a photo of a {}."
+
+
+class TextSide:
+    """A checkpoint's text tower with a prompt template."""
+
+    kind: ClassVar[str] = "template"
+
+    def __init__(self, checkpoint: Checkpoint, template: str = DEFAULT_TEMPLATE) -> None:
+        check_template(template)
+        self.checkpoint, self.template = checkpoint, template
+
+    def prompt(self, name: str) -> str:
+        """The sentence that stands for a class."""
+        return self.template.replace("{}", name.replace("_", " "))
+
+    def embed(self, classes: Sequence[str]) -> np.ndarray:
+        """(C, width) unit embeddings. PyTorch is imported only for prompts that are new."""
+        prompts = [self.prompt(name) for name in classes]
+        digests = [content_digest(prompt.encode(errors="surrogateescape")) for prompt in prompts]
+        with Cache() as cache:
+            view = cache.view({"kind": "text", "revision": self.checkpoint.revision})
+            missing = {
+                d: p for d, p in zip(digests, prompts, strict=True) if not cache.has([view], d)
+            }
+            if missing:
+                with progress.task("Encoding class names", len(missing)) as advance:
+                    from surefoot.encode.text_tower import embed_prompts
+
+                    vectors = embed_prompts(self.checkpoint, list(missing.values()))
+                    for digest, vector in zip(missing, vectors, strict=True):
+                        cache.put(digest, {view: vector})
+                        advance(1)
+            return cache.get(view, digests, np.float32)
+
+    def logit_scale(self) -> float:
+        """What the checkpoint multiplies cosines by."""
+
+        def read() -> float:
+            from surefoot.encode.pretrained import load_model
+
+            return float(load_model(self.checkpoint).logit_scale.exp())
+
+        with Cache() as cache:
+            return cache.fact(["logit scale", self.checkpoint.revision], read)
+
+    def to_part(self) -> Part:
+        """The stored form."""
+        parts = {"checkpoint": self.checkpoint.to_part()}
+        return Part(self.kind, {"template": self.template}, parts=parts)
+
+    @classmethod
+    def from_part(cls, part: Part, model_folder: Path) -> Self:
+        """Rebuild what `to_part` stored in `model_folder`."""
+        checkpoint = Checkpoint.from_part(part.parts["checkpoint"], model_folder)
+        return cls(checkpoint, part.settings["template"])
+
+
+def check_template(template: str) -> None:
+    """Refuse a template that would give every class the same prompt."""
+    if "{}" not in template:
+        raise InputError(
+            f"The template {template!r} has no {{}} for the class name. "
+            f"Write it like {DEFAULT_TEMPLATE!r}."
+        )
