@@ -17,7 +17,7 @@ LANGUAGE_MODEL_TYPES = ("siglip", "clip")
 def load_model(checkpoint: Checkpoint, model_types: Sequence[str] = LANGUAGE_MODEL_TYPES) -> Any:
     """The checkpoint's frozen float32 model, which must be one of `model_types`."""
     check_type(checkpoint, model_types)
-    model, report = _load(
+    model, report = load_with(
         transformers.AutoModel, checkpoint, dtype=torch.float32, output_loading_info=True
     )
     if report["missing_keys"]:
@@ -27,7 +27,7 @@ def load_model(checkpoint: Checkpoint, model_types: Sequence[str] = LANGUAGE_MOD
 
 def check_type(checkpoint: Checkpoint, model_types: Sequence[str]) -> None:
     """Refuse a checkpoint of another architecture before its weights are downloaded."""
-    found = _load(transformers.AutoConfig, checkpoint).model_type
+    found = load_with(transformers.AutoConfig, checkpoint).model_type
     if found not in model_types:
         wanted = " or ".join(model_types)
         raise InputError(f"{checkpoint.name} is a {found} model. Give a {wanted} checkpoint.")
@@ -35,12 +35,12 @@ def check_type(checkpoint: Checkpoint, model_types: Sequence[str]) -> None:
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
     """The checkpoint's tokenizer."""
-    return _load(transformers.AutoTokenizer, checkpoint)
+    return load_with(transformers.AutoTokenizer, checkpoint)
 
 
 def load_preprocessing(checkpoint: Checkpoint) -> Preprocessing:
     """What the checkpoint's own image processor does."""
-    processor = _load(AutoImageProcessor, checkpoint)
+    processor = load_with(AutoImageProcessor, checkpoint)
     size = dict(processor.size)
     resize_to = size.get("shortest_edge") or (size["height"], size["width"])
     if getattr(processor, "do_center_crop", False):
@@ -59,7 +59,8 @@ def load_preprocessing(checkpoint: Checkpoint) -> Preprocessing:
     )
 
 
-def _load(loader: Any, checkpoint: Checkpoint, **options: Any) -> Any:
+def load_with(loader: Any, checkpoint: Checkpoint, **options: Any) -> Any:
+    """`loader.from_pretrained`, with any failure as one line."""
     # Its warnings and bars concern model authors, and would break up our own progress.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
