@@ -1,0 +1,46 @@
+"""Few-shot tasks from the ready features in ../shared/data, where a trial needs no encoder."""
+
+import csv
+
+import numpy as np
+from harness import DATA
+
+from surefoot.adapt import Task
+from surefoot.adapt.zero_shot import unit
+
+KEYS = {
+    "embedding": "siglip",
+    "early": "layer3",
+    "middle": "layer6",
+    "late": "layer9",
+    "ssl": "dinov2",
+}
+
+
+class ReadySet:
+    """One data set. `views` has a row for each of `paths`; `truth` labels the test images."""
+
+    def __init__(self, name):
+        self.root = DATA / "images" / name
+        self.stored = dict(np.load(DATA / "features" / f"{name}.npz"))
+        self.paths = self.stored["paths"].tolist()
+        self.views = {view: self.stored[key].astype(np.float32) for view, key in KEYS.items()}
+        self.test = np.char.startswith(self.stored["paths"], "test/")
+        self.truth = self.stored["labels"][self.test]
+
+    def task(self, shots, seed, **views):
+        """The task of a shot file, with the test images as its pool. Given views replace ours."""
+        rows = np.zeros(0, int)
+        if shots:
+            with (self.root / f"shots-{shots}-seed-{seed}.csv").open() as table:
+                rows = np.array([self.paths.index(row["path"]) for row in csv.DictReader(table)])
+        views = self.views | views
+        return Task(
+            classes=tuple(self.stored["classes"].tolist()),
+            examples={view: features[rows] for view, features in views.items()},
+            labels=self.stored["labels"][rows].astype(int),
+            groups=np.arange(len(rows)),
+            pool={view: features[self.test] for view, features in views.items()},
+            text=unit(self.stored["text"]),
+            logit_scale=float(self.stored["logit_scale"]),
+        )

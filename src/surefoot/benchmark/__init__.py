@@ -1,0 +1,1 @@
+"""Published evaluation protocols, on any data set with a folder per class."""
