@@ -3,12 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 CHUNK_CELLS = 2**17  # two float32 work arrays of this size fit in a 1 MB L2 cache
+LARGE_CHUNK_CELLS = 2**21  # for work that pays a fixed price for each column or chunk
 MOST_THREADS = 8  # beyond this, memory bandwidth and the GIL set the pace
 
 
@@ -20,15 +23,30 @@ def row_slices(rows: int, columns: int, cells: int = CHUNK_CELLS) -> list[slice]
 
 def threaded_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`map` in order, on as many threads as `OMP_NUM_THREADS` or the machine allows."""
+    runs = _in_runs(lambda run: [function(item) for item in run], items)
+    return [result for run in runs for result in run]
+
+
+def threaded_sum(function: Callable[[T], Any], items: Sequence[T]) -> np.ndarray:
+    """The float64 sum of `function` over `items`, without holding every term."""
+
+    def total(run: Sequence[T]) -> np.ndarray:
+        result = np.array(function(run[0]), dtype=np.float64)
+        for item in run[1:]:
+            result += function(item)
+        return result
+
+    return np.sum(_in_runs(total, items), axis=0)
+
+
+def _in_runs(work: Callable[[Sequence[T]], R], items: Sequence[T]) -> list[R]:
+    """One long run for each thread: a task for each item would spend its time on the GIL."""
     threads = min(_thread_count(), len(items) // 2) if len(items) > 3 else 1
     if threads == 1:
-        return [function(item) for item in items]
-    # One long run for each thread: a task for each item would spend its time on the GIL.
+        return [work(items)]
     step = -(-len(items) // threads)
-    runs = [items[start : start + step] for start in range(0, len(items), step)]
     with ThreadPoolExecutor(threads) as pool:
-        done = pool.map(lambda run: [function(item) for item in run], runs)
-        return [result for run in done for result in run]
+        return list(pool.map(work, [items[i : i + step] for i in range(0, len(items), step)]))
 
 
 def _thread_count() -> int:

@@ -7,7 +7,8 @@ from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
-from surefoot.chunking import CHUNK_CELLS, row_slices, threaded_map
+from surefoot.blocks import pick, row_sums, softmax
+from surefoot.chunking import CHUNK_CELLS, row_slices, threaded_map, threaded_sum
 from surefoot.errors import InputError
 from surefoot.labels import ColumnIndices, as_number, class_names, encode, some
 from surefoot.validation import as_matrix, checked_top
@@ -112,9 +113,9 @@ class Scores:
     @cached_property
     def probabilities(self) -> np.ndarray:
         """(N, C), held in memory. Given probabilities are clipped to [0, 1], never rescaled."""
-        if self._as_given:
-            return self.fill(lambda chunk, out: np.clip(chunk._values, 0, 1, out=out))
-        return self.fill(lambda chunk, out: softmax(chunk.shifted_logits(), out=out))
+        if self._as_given and self._values.dtype == self.dtype and self._in_range:
+            return self._values
+        return self.fill(Scores.new_probabilities)
 
     @cached_property
     def confidence(self) -> np.ndarray:
@@ -144,10 +145,9 @@ class Scores:
 
     def shifted_logits(self) -> np.ndarray:
         """A new (N, C) array of finite logits whose rows peak at 0, in the faster layout."""
-        order: Literal["C", "F"] = "F" if self.n_classes < NARROW else "C"
-        shifted = np.empty(self._values.shape, self.dtype, order=order)
+        shifted = np.empty(self._values.shape, self.dtype, order=self._layout)
         values, top = self._values, self._top
-        if order == "F" or values.dtype != self.dtype:
+        if self._layout == "F" or values.dtype != self.dtype:
             shifted[:] = values
             values = shifted
         if self.kind == "probabilities":
@@ -159,6 +159,24 @@ class Scores:
         if shifted.min(initial=0) < MASKED:
             np.maximum(shifted, MASKED, out=shifted)
         return shifted
+
+    def new_probabilities(self) -> np.ndarray:
+        """`probabilities` as a new array in the faster layout, for a chunk to work on."""
+        if self._as_given:
+            block = np.array(self._values, self.dtype, order=self._layout)
+            return block.clip(0, 1, out=block)
+        return softmax(self.shifted_logits())
+
+    def probability_columns(self, columns: slice) -> np.ndarray:
+        """(columns, N): the probabilities of a few classes, without working out the others."""
+        values = np.array(self._values[:, columns], dtype=self.dtype).T.copy()
+        if self._as_given:
+            return values.clip(0, 1, out=values)
+        top = self._top
+        if self.kind == "probabilities":
+            values, top = self._log(values), self._log(top)
+        with np.errstate(over="ignore"):
+            return np.exp((values - top) * self._scale) * self.confidence.astype(self.dtype)
 
     def encode_labels(self, labels: Any) -> np.ndarray:
         """(N,) column indices, from class names or from indices of any numeric type.
@@ -176,7 +194,8 @@ class Scores:
 
     def floored(self, floor: float) -> Self:
         """Given probabilities under `floor` raised to it. Logits are left alone."""
-        return replace(self, _floor=float(floor)) if self.kind == "probabilities" else self
+        raises = self.kind == "probabilities" and floor > self._floor
+        return replace(self, _floor=float(floor)) if raises else self
 
     def with_probabilities(self, probabilities: np.ndarray) -> "Scores":
         """New probabilities for the same classes."""
@@ -224,40 +243,41 @@ class Scores:
         """Consecutive runs of rows, each a view of about `cells` values."""
         return (self[rows] for rows in row_slices(len(self), self.n_classes, cells))
 
-    def map_chunks(self, function: Callable[[Self, slice], R]) -> list[R]:
+    def map_chunks(self, function: Callable[[Self, slice], R], cells: int = CHUNK_CELLS) -> list[R]:
         """`function(chunk, rows)` for each chunk, in order, on several threads if large."""
-        slices = row_slices(len(self), self.n_classes) or [slice(0, 0)]
-        return threaded_map(lambda rows: function(self[rows], rows), slices)
+        return threaded_map(lambda rows: function(self[rows], rows), self._slices(cells))
 
-    def fill(self, write: Callable[[Self, np.ndarray], object], dtype: Any = None) -> np.ndarray:
-        """A new (N, C) array, whose rows `write(chunk, out)` fills chunk by chunk."""
+    def sum_chunks(self, function: Callable[[Self, slice], Any]) -> np.ndarray:
+        """The float64 sum of what `map_chunks` would list."""
+        return threaded_sum(lambda rows: function(self[rows], rows), self._slices(CHUNK_CELLS))
+
+    def fill(
+        self, block: Callable[[Self], np.ndarray], dtype: Any = None, cells: int = CHUNK_CELLS
+    ) -> np.ndarray:
+        """A new (N, C) array, made of `block(chunk)` for each chunk."""
         result = np.empty(self._values.shape, dtype or self.dtype)
-        self.map_chunks(lambda chunk, rows: write(chunk, result[rows]))
+        self.map_chunks(lambda chunk, rows: np.copyto(result[rows], block(chunk)), cells)
         return result
+
+    def _slices(self, cells: int) -> list[slice]:
+        return row_slices(len(self), self.n_classes, cells) or [slice(0, 0)]
 
     @property
     def _as_given(self) -> bool:
         return self.kind == "probabilities" and self._scale == 1 and not self._floor
 
+    @property
+    def _layout(self) -> Literal["C", "F"]:
+        return "F" if self.n_classes < NARROW else "C"
+
+    @property
+    def _in_range(self) -> bool:
+        return bool(self._top.max(initial=0) <= 1 and self._values.min(initial=0) >= 0)
+
     def _pick(self, columns: np.ndarray) -> np.ndarray:
-        return self._values[np.arange(len(self)), columns].astype(np.float64)
+        return pick(self._values, columns).astype(np.float64)
 
     def _log(self, probabilities: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         floor = max(self._floor, float(np.finfo(self.dtype).tiny))
         floored = np.maximum(probabilities, floor, out=out)
         return np.log(floored, out=floored)
-
-
-def row_sums(block: np.ndarray) -> np.ndarray:
-    """The sum of each row, in either layout."""
-    return block.sum(axis=1)
-
-
-def softmax(shifted: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """Probabilities from logits whose rows peak at 0. Overwrites `shifted`."""
-    np.exp(shifted, out=shifted)
-    np.divide(shifted, row_sums(shifted)[:, None], out=shifted)
-    if out is None:
-        return shifted
-    out[:] = shifted
-    return out

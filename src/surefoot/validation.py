@@ -4,6 +4,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from surefoot.blocks import pick, row_sums
 from surefoot.chunking import row_slices, threaded_map
 from surefoot.errors import InputError
 from surefoot.labels import as_array, row_name
@@ -42,7 +43,7 @@ def checked_top(values: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
     def check(rows: slice) -> None:
         block = np.ascontiguousarray(values[rows], dtype=top.dtype)
         block.argmax(axis=1, out=columns[rows])  # a NaN counts as the largest
-        top[rows] = block.ravel().take(columns[rows] + np.arange(0, block.size, block.shape[1]))
+        top[rows] = pick(block, columns[rows])
         if not np.isfinite(top[rows]).all():
             row = rows.start + np.flatnonzero(~np.isfinite(top[rows]))[0]
             causes = {np.inf: "a score is +inf", -np.inf: "every score is -inf"}
@@ -59,7 +60,7 @@ def _check_probabilities(block: np.ndarray, top: np.ndarray, first_row: int) -> 
     if block.min() < -1e-3 or top.max() > 1 + 1e-3:
         row, column = np.argwhere((block < -1e-3) | (block > 1 + 1e-3))[0]
         _refuse(first_row + row, f"{block[row, column]:g} is not a probability. Are these logits?")
-    totals = np.einsum("ij->i", block)
+    totals = row_sums(block)
     suspects = np.flatnonzero(np.abs(totals - 1) > SLACK)
     if len(suspects):
         thousandths = block[suspects] * 1000

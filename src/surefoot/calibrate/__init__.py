@@ -2,15 +2,67 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from surefoot.calibrate.auto import Auto
 from surefoot.calibrate.base import Calibrator
+from surefoot.calibrate.conformal import Conformal
+from surefoot.calibrate.density import DensityRatio
+from surefoot.calibrate.histogram import Histogram
+from surefoot.calibrate.isotonic import Isotonic, MulticlassIsotonic
+from surefoot.calibrate.platt import Platt
+from surefoot.calibrate.prior_shift import PriorShift
+from surefoot.calibrate.scaling import BiasCorrectedTemperature, Spline, Vector
 from surefoot.calibrate.temperature import Temperature
 from surefoot.errors import choose
 from surefoot.part import Part
 
-__all__ = ["CALIBRATORS", "Calibrator", "Temperature", "from_part", "load"]
+if TYPE_CHECKING:
+    from surefoot.calibrate.wrapper import CalibratedClassifier
 
-CALIBRATORS: dict[str, type[Calibrator]] = {member.name: member for member in (Temperature,)}
+__all__ = [
+    "CALIBRATORS",
+    "Auto",
+    "BiasCorrectedTemperature",
+    "CalibratedClassifier",
+    "Calibrator",
+    "Conformal",
+    "DensityRatio",
+    "Histogram",
+    "Isotonic",
+    "MulticlassIsotonic",
+    "Platt",
+    "PriorShift",
+    "Spline",
+    "Temperature",
+    "Vector",
+    "create",
+    "from_part",
+    "is_saved",
+    "load",
+]
+
+CALIBRATORS: dict[str, type[Calibrator]] = {
+    member.name: member
+    for member in (
+        Auto,
+        Temperature,
+        Spline,
+        BiasCorrectedTemperature,
+        Vector,
+        Platt,
+        Histogram,
+        Isotonic,
+        MulticlassIsotonic,
+        DensityRatio,
+        PriorShift,
+    )
+}
+
+
+def create(name: str = "auto") -> Calibrator:
+    """A new calibrator, by the name that `--method` takes."""
+    return choose(CALIBRATORS, name, "calibrator")()
 
 
 def from_part(part: Part) -> Calibrator:
@@ -31,3 +83,11 @@ def is_saved(path: str | os.PathLike[str]) -> bool:
         return False
     with Path(path).open("rb") as file:
         return file.read(9)[5:] == b"\0\0\0{"  # the top of a 64-bit length, then JSON
+
+
+def __getattr__(name: str) -> Any:
+    if name == "CalibratedClassifier":  # scikit-learn takes a second to import
+        from surefoot.calibrate.wrapper import CalibratedClassifier
+
+        return CalibratedClassifier
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

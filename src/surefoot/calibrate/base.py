@@ -2,21 +2,25 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from surefoot.chunking import CHUNK_CELLS
 from surefoot.errors import InputError
+from surefoot.metrics.outcomes import checked_labels, checked_scores
 from surefoot.part import Part
 from surefoot.scores import Scores
 
 HIGHEST_FLOOR = 0.005  # what rounding to two decimals can hide in a zero
+SAMPLE_CELLS = 2**23  # what a search may hold in memory: 64 MB as float64
 
 
 class Calibrator(ABC):
     """A map from scores to better calibrated scores, fitted on labelled ones.
 
-    A member writes `_fit` and `_write`. Its options are its attributes without a trailing
+    A member writes `_fit` and `_transform`. Its options are its attributes without a trailing
     underscore and its fitted state those with one; both are stored.
 
     Attributes:
@@ -31,22 +35,14 @@ class Calibrator(ABC):
 
     def fit(self, scores: Scores, labels: Any) -> Self:
         """Learn from labelled scores that the classifier was not trained on."""
-        if not isinstance(scores, Scores):
-            raise InputError("Wrap the array in Scores.from_logits or Scores.from_probabilities.")
-        indices = scores.encode_labels(labels)
-        if not len(scores):
-            raise InputError("The scores have no rows.")
-        self.classes_ = list(scores.classes) if scores.named else None
-        self.n_classes_ = scores.n_classes
-        self.floor_ = _floor(scores)
+        indices = checked_labels(scores, labels)
+        self._note_classes(scores)
         self._fit(scores.floored(self.floor_), indices)
         return self
 
     def transform(self, scores: Scores) -> Scores:
         """Calibrated scores, with the rows and columns of `scores`. Rows never affect each other."""
-        if not hasattr(self, "floor_"):
-            raise InputError(f"Call fit on this {type(self).__name__} first.")
-        order = scores.column_order(self.classes_, self.n_classes_)
+        order = self._column_order(scores)
         return self._transform(scores.floored(self.floor_), order)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -75,6 +71,16 @@ class Calibrator(ABC):
         vars(calibrator).update(part.settings | part.arrays | inner)
         return calibrator
 
+    def _note_classes(self, scores: Scores) -> None:
+        self.classes_ = list(scores.classes) if scores.named else None
+        self.n_classes_ = scores.n_classes
+        self.floor_ = _floor(scores)
+
+    def _column_order(self, scores: Scores) -> list[int] | None:
+        if not hasattr(self, "floor_"):
+            raise InputError(f"Call fit on this {type(self).__name__} first.")
+        return checked_scores(scores).column_order(self.classes_, self.n_classes_)
+
     @abstractmethod
     def _fit(self, scores: Scores, labels: np.ndarray) -> None:
         """Set the fitted attributes. `labels` are column indices."""
@@ -87,18 +93,39 @@ class Calibrator(ABC):
 class ChunkCalibrator(Calibrator):
     """A calibrator that works out new probabilities, one chunk at a time."""
 
-    def _transform(self, scores: Scores, order: list[int] | None) -> Scores:
-        def write(chunk: Scores, out: np.ndarray) -> None:
-            if order is None:
-                out[:] = self._probabilities(chunk)
-            else:
-                out[:, order] = self._probabilities(chunk.reordered(order))
+    chunk_cells: ClassVar[int] = CHUNK_CELLS
 
-        return scores.with_probabilities(scores.fill(write))
+    def _transform(self, scores: Scores, order: list[int] | None) -> Scores:
+        block = in_fitted_order(self._probabilities, order)
+        return scores.with_probabilities(scores.fill(block, cells=self.chunk_cells))
 
     @abstractmethod
     def _probabilities(self, chunk: Scores) -> np.ndarray:
         """(n, C) calibrated probabilities, with columns in the fitted order."""
+
+
+def in_fitted_order(
+    block: Callable[[Scores], np.ndarray], order: list[int] | None
+) -> Callable[[Scores], np.ndarray]:
+    """Let `block` see the columns in `order`, and put its result back in the caller's order."""
+    if order is None:
+        return block
+    back = np.argsort(order)
+    return lambda chunk: block(chunk.reordered(order))[:, back]
+
+
+def supported(rates: np.ndarray, rows: int, n_classes: int) -> np.ndarray:
+    """Keep observed rates as far from 0 and 1 as Laplace's rule of succession would."""
+    doubt = 1 / (rows + 2)
+    return np.clip(rates, doubt / (n_classes - 1), 1 - doubt)
+
+
+def sample_rows(scores: Scores, most: int = SAMPLE_CELLS) -> slice | np.ndarray:
+    """Every row, or a fixed random choice of rows that fits in memory and numbers `most` or fewer."""
+    wanted = min(most, max(1, SAMPLE_CELLS // scores.n_classes))
+    if len(scores) <= wanted:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(len(scores), wanted, replace=False))
 
 
 def _floor(scores: Scores) -> float:

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from surefoot.blocks import row_dots, row_sums
 from surefoot.calibrate.base import Calibrator
-from surefoot.scores import Scores, row_sums
+from surefoot.scores import Scores
 
 LOG_LIMIT = math.log(1e6)  # temperatures stay within a factor of a million of 1
 HOPELESS_GAP = 1e8  # a label this far down was masked, so no temperature can help it
@@ -53,14 +54,14 @@ def fit_temperature(scores: Scores, labels: np.ndarray) -> float:
         total = row_sums(np.exp(weights, out=weights))
         weights *= shifted
         mean = (row_sums(weights) / total).astype(np.float64) * usable[rows]
-        square = np.einsum("ij,ij->i", weights, shifted) / total * usable[rows]
+        square = row_dots(weights, shifted) / total * usable[rows]
         return -mean.sum(), (square - mean * mean).sum()
 
     # The expected gap falls as a power of 1/T, so Newton's method runs on both logarithms.
     low, high, position = -LOG_LIMIT, LOG_LIMIT, start
     for _ in range(MOST_STEPS):
         sharpness = math.exp(position)
-        expected, variance = map(float, np.sum(scores.map_chunks(moments), axis=0))
+        expected, variance = map(float, scores.sum_chunks(moments))
         low, high = (position, high) if expected > target else (low, position)
         step = math.copysign(LONGEST_STEP, expected - target)
         if expected > 0 and variance > 0:
@@ -80,4 +81,4 @@ def _runner_up_gaps(scores: Scores) -> float:
         gaps = -np.where(shifted < 0, shifted, -np.inf).max(axis=1)
         return float(gaps[gaps < HOPELESS_GAP].sum(dtype=np.float64))
 
-    return sum(scores.map_chunks(total))
+    return float(scores.sum_chunks(total))

@@ -43,16 +43,30 @@ ScoreColumnsOption = Annotated[
 LabelColumnOption = Annotated[
     str | None, typer.Option("--label-column", help="The column of true classes.")
 ]
+ProximityColumnOption = Annotated[
+    str | None,
+    typer.Option(
+        "--proximity-column", help="The column that says how near each row is to known data."
+    ),
+]
+
+
+def plain(kind: ScoreKind | None) -> "Kind | None":
+    """The option as the library takes it."""
+    return cast("Kind | None", kind and kind.value)
 
 
 def open_scores(
-    path: Path, kind: ScoreKind | None, score_columns: str | None, label_column: str | None
+    path: Path,
+    kind: ScoreKind | None,
+    score_columns: str | None,
+    label_column: str | None,
+    aside: str | None = None,
 ) -> "ScoreFile":
-    """Read SCORES as the options say. Its labels stay unread."""
-    from surefoot.io.score_files import read_scores
+    """Read SCORES as the options say. Its labels stay unread, and `aside` is not a score."""
+    from surefoot.io.score_files import open_source, scores_in
 
-    said = cast("Kind | None", kind and kind.value)
-    return read_scores(path, kind=said, score_columns=score_columns, label_column=label_column)
+    return scores_in(open_source(path), path, plain(kind), score_columns, label_column, aside)
 
 
 def open_reference(

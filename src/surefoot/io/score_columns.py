@@ -4,12 +4,15 @@ import fnmatch
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from surefoot.errors import InputError
 from surefoot.io.csv_layout import loose
-from surefoot.io.tables import Table
 from surefoot.labels import as_number, some
 from surefoot.scores import Kind
+
+if TYPE_CHECKING:
+    from surefoot.io.tables import Table
 
 # In order of preference: beside `true_label`, `label` is the prediction.
 LABELS = (
@@ -35,7 +38,7 @@ def holds_fractions(cells: Sequence[str]) -> bool:
     return any(number % 1 > 0 for number in _numbers(cells))
 
 
-def find_labels(table: Table, asked: str | None) -> str | None:
+def find_labels(table: "Table", asked: str | None) -> str | None:
     """The label column: the one asked for, or one with a usual name."""
     if asked is not None:
         return table.require(asked)
@@ -43,7 +46,7 @@ def find_labels(table: Table, asked: str | None) -> str | None:
     return next((n for n in found if n is not None and not holds_fractions(table.head[n])), None)
 
 
-def pick_scores(table: Table, asked: str, labels: str | None) -> list[str]:
+def pick_scores(table: "Table", asked: str, labels: str | None) -> list[str]:
     """The columns named in `asked`, separated by commas. A name may hold wildcards."""
     picked: list[str] = []
     for pattern in map(str.strip, asked.split(",")):
@@ -53,7 +56,7 @@ def pick_scores(table: Table, asked: str, labels: str | None) -> list[str]:
     return picked
 
 
-def find_scores(table: Table, labels: str | None, kind: Kind | None) -> list[str]:
+def find_scores(table: "Table", others: Sequence[str | None], kind: Kind | None) -> list[str]:
     """The columns that plainly hold scores. Where that is not plain, an error asks for them."""
     reserved = set(map(loose, PREDICTIONS + CONFIDENCES))
     descriptive = set(map(loose, (*LABELS, "correct")))
@@ -61,7 +64,7 @@ def find_scores(table: Table, labels: str | None, kind: Kind | None) -> list[str
     numeric = [
         name
         for name, cells in head.items()
-        if name != labels
+        if name not in others
         and loose(name) not in reserved
         and (name in table.lists or _mostly_numbers(cells) or kind_named(name))
         and not name.startswith("Unnamed: ")

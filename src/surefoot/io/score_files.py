@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from surefoot.errors import InputError
+from surefoot.io import score_columns as layout
 from surefoot.io.arrays import Archive, read_npy
 from surefoot.labels import as_number, row_name, some
 from surefoot.scores import Kind, Scores
@@ -114,8 +115,9 @@ def scores_in(
     kind: Kind | None,
     score_columns: str | None,
     label_column: str | None,
+    aside: str | None = None,
 ) -> ScoreFile:
-    """`read_scores`, for a source that is already open."""
+    """`read_scores`, for a source that is already open. The column `aside` holds no scores."""
     if kind not in (None, *KINDS):
         raise InputError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")
     classes: Any = None
@@ -130,14 +132,14 @@ def scores_in(
         wanted = [label_column] if label_column else ["labels", "label"]
         labels = next((name for name in wanted if name in list(source)), None)
     else:
-        from surefoot.io import score_columns as layout
-
         labels = source.find(label_column) if label_column else layout.find_labels(source, None)
         if not len(source):
             raise InputError(f"{path} has no rows.")
         if score_columns:
             columns = layout.pick_scores(source, score_columns, labels)
-        elif not (columns := layout.find_scores(source, labels, kind)):
+        elif not (
+            columns := layout.find_scores(source, [labels, aside and source.find(aside)], kind)
+        ):
             raise InputError(
                 f"{path} has no column of scores for each class: {some(source.names)}."
             )
@@ -156,6 +158,17 @@ def scores_in(
     return ScoreFile(path, scores, source, tuple(columns), labels, single)
 
 
+def numbers_in(source: "Table | Archive | None", path: Path, name: str | None) -> np.ndarray | None:
+    """The numeric column or array `name`, if one is asked for."""
+    if name is None:
+        return None
+    if source is not None and not isinstance(source, Archive):
+        return source.numbers([source.require(name)])[:, 0]
+    if source is None or name not in list(source) or source[name].dtype.kind not in "iuf":
+        raise InputError(f"{path} has no array of numbers named {name!r}.")
+    return source[name]
+
+
 def read_labels(
     path: FilePath, column: str | None, *, beside: "Table | Archive | None" = None
 ) -> Any:
@@ -167,10 +180,9 @@ def read_labels(
         if (column or "labels") not in list(source):
             raise InputError(f"{path} has no array {column or 'labels'!r}: {some(list(source))}.")
         return source[column or "labels"]
-    from surefoot.io.score_columns import IDENTIFIER, find_labels
     from surefoot.io.tables import Table
 
-    name = find_labels(source, column)
+    name = layout.find_labels(source, column)
     if name is None and len(source.names) > 1:
         raise InputError(f"{path}: pick one of {some(source.names)} with --label-column.")
     if name is None:
@@ -179,7 +191,9 @@ def read_labels(
         )
     if isinstance(beside, Table):
         for key in set(source.names) & set(beside.names):
-            if key == "path" or (IDENTIFIER.fullmatch(key) and not key.startswith("Unnamed")):
+            if key == "path" or (
+                layout.IDENTIFIER.fullmatch(key) and not key.startswith("Unnamed")
+            ):
                 _check_same_order(source, beside, key)
     return source.text(name)
 

@@ -4,18 +4,42 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.scores import Scores
+from surefoot.metrics.outcomes import Outcomes, checked_labels, correctness
+from surefoot.blocks import pick, row_dots
+from surefoot.scores import MASKED, Scores
 
 # What a label of probability 0 costs, as in scikit-learn: 36.04.
-LOG_OF_ZERO = float(np.log(np.finfo(np.float64).eps))
+LOSS_AT_ZERO = -float(np.log(np.finfo(np.float64).eps))
 
 
-def accuracy(scores: Scores, labels: Any) -> float:
+def accuracy(scores: Scores | Outcomes, labels: Any = None) -> float:
     """The share of rows whose prediction is the label."""
-    return float(np.mean(scores.predictions == scores.encode_labels(labels)))
+    correct = correctness(scores, labels)
+    return int(np.count_nonzero(correct)) / len(correct)
 
 
 def nll(scores: Scores, labels: Any) -> float:
     """The mean negative log-likelihood, in nats."""
-    logs = scores.log_probability_of(scores.encode_labels(labels))
-    return float(-np.where(np.isfinite(logs), logs, LOG_OF_ZERO).mean())
+    return float(log_losses(scores, checked_labels(scores, labels)).mean())
+
+
+def brier(scores: Scores, labels: Any) -> float:
+    """The mean squared distance from the one-hot label, from 0 to 2 for any number of classes."""
+    return float(squared_errors(scores, checked_labels(scores, labels)).mean())
+
+
+def log_losses(scores: Scores, labels: np.ndarray) -> np.ndarray:
+    """(N,) each row's term of `nll`."""
+    losses = -scores.log_probability_of(labels)
+    losses[losses > -MASKED / 2] = LOSS_AT_ZERO
+    return losses
+
+
+def squared_errors(scores: Scores, labels: np.ndarray) -> np.ndarray:
+    """(N,) each row's term of `brier`."""
+
+    def errors(chunk: Scores, rows: slice) -> np.ndarray:
+        block = chunk.new_probabilities()
+        return row_dots(block, block) - 2 * pick(block, labels[rows]) + 1
+
+    return np.concatenate(scores.map_chunks(errors), dtype=np.float64)

@@ -1,0 +1,147 @@
+"""Every metric at once, with intervals, from a few passes over the scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from surefoot.metrics import binned
+from surefoot.metrics.bins import Binning, Totals, bin_index
+from surefoot.metrics.intervals import Interval, around, check_fraction, wilson
+from surefoot.metrics.neighbours import piece
+from surefoot.metrics.outcomes import Outcomes, checked_labels, outcomes
+from surefoot.metrics.proper import log_losses, squared_errors
+from surefoot.metrics.selective import (
+    RiskCoverage,
+    Threshold,
+    risk_coverage,
+    threshold_for_accuracy,
+)
+from surefoot.metrics.smooth import smooth_ece
+from surefoot.scores import Scores
+
+GROUPS = 500  # enough to fix an interval's width to 3%
+RESAMPLES = 1000
+CURVE_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The metrics of the same names, as fractions. A top-1 log has no `nll`, `brier` or classes.
+
+    Attributes:
+        intervals: By metric name, at `level`: Wilson's for accuracy, otherwise bootstrapped.
+        threshold: Given a target accuracy, the confidence that meets it.
+    """
+
+    rows: int
+    classes: tuple[str, ...] | None
+    bins: int
+    level: float
+    accuracy: float
+    mean_confidence: float
+    signed_gap: float
+    ece: float
+    ece_if_calibrated: float
+    equal_mass_ece: float
+    debiased_ece: float
+    smooth_ece: float
+    classwise_ece: float | None
+    piece: float | None
+    mce: float
+    weighted_mce: float
+    nll: float | None
+    brier: float | None
+    aurc: float
+    intervals: dict[str, Interval]
+    threshold: Threshold | None
+    reliability: tuple[binned.ReliabilityBin, ...]
+    risk_coverage: RiskCoverage
+
+
+def evaluate(
+    scores: Scores | Outcomes,
+    labels: Any = None,
+    *,
+    bins: int = 15,
+    level: float = 0.9,
+    target_accuracy: float | None = None,
+    proximity: Any = None,
+) -> Evaluation:
+    """Measure labelled scores or a top-1 log. With each row's `proximity`, PIECE too."""
+    check_fraction(level, "level")
+    labels = None if isinstance(scores, Outcomes) else checked_labels(scores, labels)
+    seen = outcomes(scores, labels)
+    resampler = _Resampler(seen, bins, level)
+    accuracy, z = float(seen.correct.mean()), NormalDist().inv_cdf((1 + level) / 2)
+    intervals = {
+        "accuracy": Interval(accuracy, *(float(wilson(accuracy, len(seen), s)) for s in (-z, z))),
+        "signed_gap": resampler.mean(seen.confidence - seen.correct),
+        **resampler.binned(
+            "width",
+            ece=binned.ece_of,
+            debiased_ece=binned.debiased_ece_of,
+            mce=binned.mce_of,
+            weighted_mce=binned.weighted_mce_of,
+        ),
+        **resampler.binned("mass", equal_mass_ece=binned.ece_of),
+    }
+    values: dict[str, Any] = dict.fromkeys(("classes", "classwise_ece", "nll", "brier"))
+    if isinstance(scores, Scores):
+        intervals["nll"] = resampler.mean(log_losses(scores, labels))
+        intervals["brier"] = resampler.mean(squared_errors(scores, labels))
+        values.update(
+            classes=scores.classes, classwise_ece=binned.classwise_ece(scores, labels, bins)
+        )
+    curve = risk_coverage(seen)
+    return Evaluation(
+        rows=len(seen),
+        bins=bins,
+        level=level,
+        mean_confidence=float(seen.confidence.mean()),
+        ece_if_calibrated=binned.ece_if_calibrated(seen, bins),
+        smooth_ece=smooth_ece(seen),
+        piece=None if proximity is None else piece(seen, proximity=proximity),
+        aurc=curve.aurc,
+        intervals=intervals,
+        threshold=(
+            None if target_accuracy is None else threshold_for_accuracy(seen, None, target_accuracy)
+        ),
+        reliability=binned.reliability(seen, None, bins),
+        risk_coverage=curve.thinned(CURVE_POINTS),
+        **values | {name: interval.value for name, interval in intervals.items()},
+    )
+
+
+class _Resampler:
+    """A bootstrap whose cost does not grow with the rows.
+
+    Rows are dealt at random into groups, and the groups' totals are resampled. Independent rows
+    make independent groups, so the spread is that of resampling rows.
+    """
+
+    def __init__(self, seen: Outcomes, bins: int, level: float) -> None:
+        self._seen, self._bins, self._level = seen, bins, level
+        random = np.random.default_rng(0)
+        self._groups = min(GROUPS, len(seen))
+        self._group = random.permutation(len(seen)) % self._groups
+        even = np.full(self._groups, 1 / self._groups)
+        draws = random.multinomial(self._groups, even, RESAMPLES)
+        self._weights = np.vstack([np.ones(self._groups), draws])  # row 0 is the sample itself
+
+    def mean(self, terms: np.ndarray) -> Interval:
+        totals = self._weights @ np.bincount(self._group, terms)
+        return self._interval(totals / (self._weights @ np.bincount(self._group)))
+
+    def binned(
+        self, binning: Binning, **metrics: Callable[[Totals], np.ndarray]
+    ) -> dict[str, Interval]:
+        index = bin_index(self._seen.confidence, self._bins, binning) + self._group * self._bins
+        grouped = Totals.of(self._seen, index, (self._groups, self._bins))
+        drawn = Totals(*(self._weights @ total for total in vars(grouped).values()))
+        return {name: self._interval(metric(drawn)) for name, metric in metrics.items()}
+
+    def _interval(self, values: np.ndarray) -> Interval:
+        return around(values[0], values[1:], self._level)
