@@ -39,9 +39,13 @@ _MEMBERS: tuple[type[Estimator], ...] = (
 ESTIMATORS: dict[str, type[Estimator]] = {member.name: member for member in _MEMBERS}
 
 
-def create(method: str = "auto", *, prior: PriorLike | None = None) -> Estimator:
+def create(
+    method: str = "auto", *, prior: PriorLike | None = None, calibrated: bool = False
+) -> Estimator:
     """An estimator by name. Fit it once to score many test sets."""
-    return choose(ESTIMATORS, method.lower().replace("_", "-"), "method")(prior=prior)
+    return choose(ESTIMATORS, method.lower().replace("_", "-"), "method")(
+        prior=prior, calibrated=calibrated
+    )
 
 
 def accuracy(
@@ -50,6 +54,8 @@ def accuracy(
     reference_labels: Any = None,
     method: str = "auto",
     prior: PriorLike | None = None,
+    *,
+    calibrated: bool = False,
 ) -> Estimate:
     """The share of `scores` whose prediction is right, with a 90% interval, without their labels.
 
@@ -59,5 +65,7 @@ def accuracy(
         reference_labels: The true classes of those rows.
         method: A name in `ESTIMATORS` that is not a ranking score.
         prior: The true class shares of `scores`, if known, as `parse_prior` takes them.
+        calibrated: True if the scores were calibrated on data like the classifier's own.
     """
-    return create(method, prior=prior).fit(reference, reference_labels).estimate(scores)
+    estimator = create(method, prior=prior, calibrated=calibrated)
+    return estimator.fit(reference, reference_labels).estimate(scores)

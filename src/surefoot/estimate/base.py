@@ -35,6 +35,8 @@ class Estimator(ABC):
     A member writes `_score`, and `_fit` if it learns from the reference.
 
     Attributes:
+        prior: The true class shares of the rows to be scored, if known.
+        calibrated: Whether the scores are known to be calibrated already.
         is_accuracy: False for a ranking score, which orders test sets but is no accuracy.
         needs_reference: Whether `fit` must be given labelled scores.
         calibrates: Whether scores are first divided by the reference's temperature.
@@ -48,9 +50,9 @@ class Estimator(ABC):
     reference_: Reference | None = None
     calibrator_: Temperature | None = None
 
-    def __init__(self, *, prior: PriorLike | None = None) -> None:
-        """`prior`: the true class shares of the rows to be scored, if known."""
+    def __init__(self, *, prior: PriorLike | None = None, calibrated: bool = False) -> None:
         self.prior = prior
+        self.calibrated = calibrated
 
     def fit(self, reference: Scores | None = None, labels: Any = None) -> Self:
         """Learn from labelled scores, if there are any."""
@@ -59,7 +61,7 @@ class Estimator(ABC):
         self.reference_ = self.calibrator_ = None
         if reference is not None:
             indices = checked(reference).encode_labels(labels)
-            if self.calibrates:
+            if self.calibrates and not self.calibrated:
                 self.calibrator_ = Temperature().fit(reference, indices)
                 reference = self.calibrator_.transform(reference)
             self.reference_ = Reference(reference, np.asarray(indices))
@@ -77,8 +79,11 @@ class Estimator(ABC):
                 f"{self.name} is a ranking score, not an accuracy. Use its `score`, or map it to "
                 "an accuracy with estimate.ProbitLine."
             )
-        inverse = 1 / len(scores) + (1 / len(self.reference_.labels) if self.reference_ else 0)
-        return Estimate.of_proportion(self.score(scores), 1 / inverse)
+        return Estimate.of_proportion(self.score(scores), self._trials(len(scores)))
+
+    def _trials(self, rows: int) -> float:
+        """The size of one sample that is as noisy as these rows and the reference together."""
+        return 1 / (1 / rows + (1 / len(self.reference_.labels) if self.reference_ else 0))
 
     def _prepared(self, scores: Scores) -> tuple[Scores, np.ndarray]:
         """Calibrated scores in the reference's column order, and the expected class shares."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from surefoot.calibrate import Isotonic
 from surefoot.estimate.base import Estimator, Reference
 from surefoot.scores import Scores
 
@@ -68,8 +69,6 @@ class CBPE(Estimator):
     calibrates = False
 
     def _fit(self, reference: Reference) -> None:
-        from surefoot.calibrate import Isotonic
-
         self.isotonic_ = Isotonic().fit(reference.scores, reference.labels)
 
     def _score(self, scores: Scores, shares: np.ndarray) -> float:

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from surefoot.blocks import row_dots, row_sums, softmax
 from surefoot.estimate.base import Estimator, Reference, checked, class_shares
 from surefoot.priors import PriorLike, parse_prior
-from surefoot.scores import Scores, row_sums, softmax
+from surefoot.scores import Scores
 
 GRAM_CELLS = 2**22  # blocks this large keep BLAS near its peak
 LOWEST_LOGIT = -30.0  # lower ones add nothing to PᵀP but slow subnormal products
@@ -37,13 +38,13 @@ def nuclear_norm(
 
 
 def _gram(scores: Scores) -> np.ndarray:
-    def write(chunk: Scores, out: np.ndarray) -> None:
+    def floored(chunk: Scores) -> np.ndarray:
         shifted = chunk.shifted_logits()
-        softmax(np.maximum(shifted, LOWEST_LOGIT, out=shifted), out=out)
+        return softmax(np.maximum(shifted, LOWEST_LOGIT, out=shifted))
 
     gram = np.zeros((scores.n_classes, scores.n_classes))
     for block in scores.chunks(GRAM_CELLS):
-        probabilities = block.fill(write)
+        probabilities = block.fill(floored)
         gram += probabilities.T @ probabilities
     return gram
 
@@ -99,7 +100,7 @@ class NegativeEntropy(RankingScore):
             shifted = chunk.shifted_logits()
             weights = np.exp(shifted)
             sums = row_sums(weights)
-            return (row_sums(weights * shifted) / sums - np.log(sums)).sum(dtype=np.float64)
+            return (row_dots(weights, shifted) / sums - np.log(sums)).sum(dtype=np.float64)
 
         return sum(scores.map_chunks(total)) / len(scores)
 

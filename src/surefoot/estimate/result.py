@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+from surefoot.metrics.intervals import wilson
+
 Z90 = 1.6448536269514722  # the normal quantile that leaves 5% on each side
 
 
@@ -53,10 +55,8 @@ class Estimate:
     def of_proportion(cls, value: float, rows: float) -> Self:
         """`value` with the Wilson interval of a proportion seen in `rows` trials."""
         value = min(max(float(value), 0.0), 1.0)
-        pull = Z90**2 / rows
-        centre = (value + pull / 2) / (1 + pull)
-        reach = (pull * value * (1 - value) + pull**2 / 4) ** 0.5 / (1 + pull)
-        return cls(value, max(min(centre - reach, value), 0), min(max(centre + reach, value), 1))
+        low, high = (float(wilson(value, rows, z)) for z in (-Z90, Z90))
+        return cls(value, min(low, value), max(high, value))
 
     def bounds(self) -> dict[str, float]:
         """The three numbers, as `estimated_accuracy` holds them in JSON."""

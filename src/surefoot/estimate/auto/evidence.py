@@ -1,0 +1,75 @@
+"""What the default estimator saw, in terms that a person can act on."""
+
+import numpy as np
+
+from surefoot.estimate.auto.readings import Readings
+from surefoot.estimate.base import Reference, class_shares
+from surefoot.estimate.ranking import dispersity
+from surefoot.estimate.result import ClassChange, Estimate, Evidence
+from surefoot.scores import Scores
+
+CLEAR_CHANGE = 3.0  # standard errors; many classes are tested at once
+LARGE_CHANGE = 1.25  # as a ratio of shares; with many rows, trifles are significant too
+MOST_LISTED = 5
+NOTABLE_LOSS = 0.05  # of accuracy
+REASONS = {
+    "none": "No sign of a loss in accuracy.",
+    "class mix": "The class mix has changed; the predictions look as sound as before.",
+    "shift": "The scores are weaker than on the reference, as when the inputs change.",
+    "collapse": "Predictions have collapsed towards some classes, as when the inputs change.",
+    "unclear": "Predictions lean towards some classes. That may be a new class mix or a collapse; "
+    "a prior or an audit would tell.",
+}
+
+
+def gather(
+    scores: Scores,
+    reference: Reference | None,
+    expected: np.ndarray,
+    readings: Readings,
+    result: Estimate,
+) -> Evidence:
+    """Compare the predictions with the reference's, or without one with the `expected` shares."""
+    variance = 1 / len(scores)
+    if reference is not None:
+        expected = class_shares(reference.scores.predictions, scores.n_classes)
+        variance += 1 / len(reference.labels)
+    predicted = class_shares(scores.predictions, scores.n_classes)
+    # On this scale, the noise of a share does not depend on the share.
+    change = 2 * (np.arcsin(np.sqrt(predicted)) - np.arcsin(np.sqrt(expected))) / variance**0.5
+    large = np.maximum(predicted, expected) > LARGE_CHANGE * np.minimum(predicted, expected)
+
+    def listed(sign: int) -> tuple[ClassChange, ...]:
+        order = np.argsort(sign * (expected - predicted), kind="stable")
+        columns = order[(large & (sign * change > CLEAR_CHANGE))[order]][:MOST_LISTED]
+        return tuple(
+            ClassChange(scores.classes[k], float(expected[k]), float(predicted[k])) for k in columns
+        )
+
+    grew, shrank = listed(1), listed(-1)
+    cause = _cause(bool(grew or shrank), reference, readings, result)
+    return Evidence(
+        confidence=float(scores.confidence.mean()),
+        dispersity=dispersity(scores),
+        reference_confidence=float(reference.scores.confidence.mean()) if reference else None,
+        reference_dispersity=dispersity(reference.scores) if reference else None,
+        grew=grew,
+        shrank=shrank,
+        cause=cause,
+        reason=REASONS[cause],
+    )
+
+
+def _cause(leaning: bool, reference: Reference | None, readings: Readings, result: Estimate) -> str:
+    harmless, collapsed = readings.accuracies["mix"], readings.accuracies["collapse"]
+    at_stake = harmless - collapsed
+    if leaning and at_stake > NOTABLE_LOSS:
+        if result.low <= collapsed + NOTABLE_LOSS and result.high >= harmless:
+            return "unclear"
+        if result.value < harmless - at_stake / 2:
+            return "collapse"
+    if reference is not None:
+        usual = reference.correct.mean()
+        if result.value < usual - NOTABLE_LOSS and result.high < usual:
+            return "shift"
+    return "class mix" if leaning else "none"

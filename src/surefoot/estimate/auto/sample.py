@@ -1,0 +1,82 @@
+"""A bounded sample of rows, and what its predictions are worth once the logits are offset."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from surefoot.blocks import pick, row_dots, softmax
+from surefoot.scores import Scores
+
+MOST_ROWS = 20_000  # sampling then adds at most a third of a point
+MOST_CELLS = 2**23  # each step reads the sample twice
+FEWEST_ROWS = 1000  # however many classes there are
+DEEPEST_GAP = 25.0  # masked classes and zeros must not swamp the means of the logits
+WIDEST_OFFSET = 40.0  # with DEEPEST_GAP, this keeps float32 products normal
+QUIET = 1e-2  # a variance of logits that is too small to matter; keeps ratios finite
+
+
+def sampled_rows(scores: Scores) -> np.ndarray | slice:
+    """All rows, or the same random choice of them each time if there are many."""
+    size = max(min(MOST_ROWS, MOST_CELLS // scores.n_classes), FEWEST_ROWS)
+    if len(scores) <= size:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(len(scores), size, replace=False))
+
+
+def probabilities_of(logits: np.ndarray) -> np.ndarray:
+    """The softmax of each row, in float32, with nothing so small that it slows a product."""
+    shifted = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=np.float32)
+    return softmax(np.maximum(shifted, -DEEPEST_GAP, out=shifted))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Logits whose rows average 0, and the predictions being judged."""
+
+    logits: np.ndarray
+    predictions: np.ndarray
+
+    @classmethod
+    def of(cls, scores: Scores) -> Self:
+        logits = scores.shifted_logits()
+        logits = np.maximum(logits, -DEEPEST_GAP, out=logits).astype(np.float32, copy=False)
+        logits -= logits.mean(axis=1, keepdims=True)
+        return cls(logits, scores.predictions)
+
+    def __len__(self) -> int:
+        return len(self.logits)
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return probabilities_of(self.logits)
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        return self.predicted(self.probabilities)
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.logits.mean(axis=0, dtype=np.float64)
+
+    @cached_property
+    def energy(self) -> np.ndarray:
+        """(N,) the squared length of each row."""
+        return row_dots(self.logits, self.logits).astype(np.float64)
+
+    @cached_property
+    def spread(self) -> float:
+        """The root of the logits' total variance."""
+        return float(np.sqrt(max(self.energy.mean() - self.mean @ self.mean, 0) + QUIET))
+
+    def predicted(self, matrix: np.ndarray) -> np.ndarray:
+        """(N,) each row's entry for its predicted class."""
+        return pick(matrix, self.predictions).astype(np.float64)
+
+    def offset_by(self, offsets: np.ndarray) -> tuple[np.ndarray, float]:
+        """The class shares, and the accuracy, if softmax(logits + offsets) were the truth."""
+        weights = np.exp(np.maximum(offsets - offsets.max(), -WIDEST_OFFSET), dtype=np.float32)
+        inverse = 1 / (self.probabilities @ weights)
+        shares = (inverse @ self.probabilities * weights).astype(np.float64) / len(self)
+        return shares, float(np.mean(self.confidence * weights[self.predictions] * inverse))
