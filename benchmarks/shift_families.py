@@ -1,0 +1,236 @@
+"""Make further families of shifted test sets, in the format of ../shared/data/shifts.
+
+    python benchmarks/shift_families.py OUT [--images FOLDER ...]
+
+Always made: small CNNs on scikit-learn's digits and two shared image sets, logistic probes on the
+shared features and on restyled images, other people's predictions under new class mixes, and Gaussian logits. Each
+`--images` folder (a folder per class) adds a family of two CNNs.
+A file is named FAMILY_CLASSIFIER.npz.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+from harness import DATA, IMAGE_SETS
+from PIL import Image
+from shift_sets import skewed_rows
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+from torch import nn
+from torch.nn import functional as F
+from transformers import AutoModel
+
+SIDE = 32
+SET_ROWS = 1200
+STEPS = 500
+
+
+def blur(x, sigma):
+    taps = torch.exp(-(torch.arange(-6.0, 7.0) ** 2) / (2 * sigma**2))
+    taps = (taps / taps.sum()).expand(x.shape[1], 1, 1, -1)
+    x = F.conv2d(F.pad(x, [6] * 4, "replicate"), taps, groups=x.shape[1])
+    return F.conv2d(x, taps.transpose(2, 3), groups=x.shape[1])
+
+
+def rotate(x, degrees):
+    angle = np.radians(degrees) * (2 * torch.randint(2, (len(x),)) - 1)
+    cos, sin = angle.cos(), angle.sin()
+    matrices = torch.stack([cos, -sin, 0 * cos, sin, cos, 0 * cos], 1).view(-1, 2, 3)
+    return F.grid_sample(x, F.affine_grid(matrices, x.shape, False), align_corners=False)
+
+
+def occlude(x, side):
+    offset = torch.arange(SIDE) - torch.randint(SIDE - side + 1, (2, len(x), 1))
+    rows, columns = (offset >= 0) & (offset < side)
+    return torch.where(rows[:, None, :, None] & columns[:, None, None, :], 0.5, x)
+
+
+CORRUPTIONS = {
+    "noise": (lambda x, s: x + s * torch.randn_like(x), (0.03, 0.08, 0.2)),
+    "blur": (blur, (0.6, 1.1, 2.0)),
+    "contrast": (lambda x, s: x.mean((1, 2, 3), keepdim=True).lerp(x, s), (0.7, 0.45, 0.25)),
+    "bright": (lambda x, s: x + s, (0.08, 0.2, 0.4)),
+    "rotate": (rotate, (8, 18, 35)),
+    "pixelate": (lambda x, s: F.interpolate(F.interpolate(x, s, mode="area"), SIDE), (20, 12, 7)),
+    "occlude": (occlude, (7, 12, 18)),
+}
+STYLES = {
+    "photo": lambda x: x,
+    "cartoon": lambda x: (6 * blur(x, 0.6)).round() / 6,
+    "negative": lambda x: 1 - x,
+    "sketch": lambda x: 1 - 6 * (x - blur(x, 1.5)).abs().mean(1, keepdim=True).expand_as(x),
+}
+
+
+def network(kind, channels, n_classes):
+    def block(a, b):
+        normalise = nn.BatchNorm2d(b) if kind == "pooled" else nn.Identity()
+        return [nn.Conv2d(a, b, 3, padding=1), nn.MaxPool2d(2), normalise, nn.ReLU()]
+
+    layers = [*block(channels, 16), *block(16, 32), *block(32, 64)]
+    if kind == "pooled":
+        layers += [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, n_classes)]
+    else:
+        layers += [nn.Flatten(), nn.Linear(1024, 96), nn.ReLU(), nn.Linear(96, n_classes)]
+    return nn.Sequential(*layers).to(memory_format=torch.channels_last)
+
+
+def cnn_sets(images, labels, kind, rng):
+    """Train on 60% of the images; the rest give the reference and the test sets."""
+    order = rng.permutation(len(labels))
+    x, y = images[order], torch.as_tensor(labels[order])
+    train, reference, test = np.split(np.arange(len(y)), [len(y) * 6 // 10, len(y) * 3 // 4])
+    model = network(kind, x.shape[1], int(y.max()) + 1)
+    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=STEPS)
+    for _ in range(STEPS):
+        batch = rng.choice(train, 64)
+        optimizer.zero_grad()
+        F.cross_entropy(model(4 * x[batch] - 2), y[batch]).backward()
+        optimizer.step()
+        schedule.step()
+    model.eval()
+
+    @torch.no_grad()
+    def run(rows, corrupt=lambda x, s: x, strength=None):
+        batches = corrupt(x[rows], strength).clamp(0, 1).split(100)
+        return torch.cat([model(4 * b - 2) for b in batches]).numpy(), y[rows].numpy()
+
+    def some_rows():
+        return rng.permutation(test)[:SET_ROWS]
+
+    sets = {"reference": run(reference), "clean": run(some_rows())}
+    for name, (corrupt, strengths) in CORRUPTIONS.items():
+        for level, strength in enumerate(strengths, 1):
+            sets[f"{name}{level}"] = run(some_rows(), corrupt, strength)
+    return with_skews(sets, ["clean", "noise2", "blur2", "contrast2"], rng)
+
+
+def probe_sets(name, view, rng):
+    """A probe on frozen features, which then meet noise or are mixed with another domain's."""
+    stored = np.load(DATA / "features" / f"{name}.npz")
+    other = np.load(DATA / "features" / f"{IMAGE_SETS[IMAGE_SETS.index(name) - 1]}.npz")
+    x, foreign, y = stored[view].astype(np.float32), other[view], stored["labels"]
+    order = rng.permutation(len(y))
+    train, reference, test = np.split(order, [len(y) * 3 // 10, len(y) // 2])
+    centre, scale = x.mean(0), x.std(0).mean()
+    probe = LogisticRegression(C=0.02).fit((x[train] - centre) / scale, y[train])
+    known = np.isin(y, probe.classes_)
+    reference, test = reference[known[reference]], test[known[test]]
+
+    def run(rows, features):
+        logits = probe.decision_function((features[rows] - centre) / scale)
+        return logits, np.searchsorted(probe.classes_, y[rows])
+
+    sets = {"reference": run(reference, x), "clean": run(test, x)}
+    for level, share in enumerate((0.3, 0.55, 0.75), 1):
+        noise = centre + 3 * scale * rng.standard_normal(x.shape)
+        sets[f"noise{level}"] = run(test, (1 - share) * x + share * noise)
+        sets[f"domain{level}"] = run(test, (1 - share) * x + share * rng.choice(foreign, len(x)))
+    return with_skews(sets, ["clean", "domain2"], rng)
+
+
+def domain_families(name, n_classes, rng):
+    """Probes on a small pretrained encoder, each trained in one style and tested in the others."""
+    images, labels = read_images(DATA / "images" / name)
+    images, labels = images[labels < n_classes], labels[labels < n_classes]
+    encoder = AutoModel.from_pretrained("facebook/dinov2-small")
+
+    @torch.no_grad()
+    def encode(x):
+        batches = F.interpolate(4 * x - 2, 56, mode="bicubic").split(100)
+        return torch.cat([encoder(batch).pooler_output for batch in batches]).numpy()
+
+    features = {style: encode(draw(images).clamp(0, 1)) for style, draw in STYLES.items()}
+    for source, x in features.items():
+        train, reference, test = np.split(rng.permutation(len(x)), [len(x) // 3, len(x) * 6 // 10])
+        probe = LogisticRegression(C=0.01, max_iter=500).fit(x[train], labels[train])
+        sets = {"reference": (probe.decision_function(x[reference]), labels[reference])}
+        for style, styled in features.items():
+            logits = probe.decision_function(styled[test])
+            sets["clean" if style == source else style] = logits, labels[test]
+        others = [style for style in STYLES if style != source]
+        yield f"styles_{name}-{source}", with_skews(sets, others, rng, ratios=(10,))
+
+
+def prediction_sets(name, rng):
+    probabilities = np.load(DATA / "predictions" / f"{name}_probabilities.npy")
+    logits = np.log(np.maximum(probabilities, probabilities[probabilities > 0].min() / 2))
+    labels = np.load(DATA / "predictions" / f"{name}_labels.npy").astype(int)
+    reference, test, _ = np.split(rng.permutation(len(labels)), [1000, 4000])
+    sets = {"reference": (logits[reference], labels[reference])}
+    return with_skews(sets | {"clean": (logits[test], labels[test])}, ["clean"], rng)
+
+
+def gaussian_sets(n_classes, margin, rng):
+    """Textbook logits: a margin for the true class, plus noise. Shifts add offsets and noise."""
+
+    def draw(signal=1.0, offset=0.0, noise=1.0):
+        labels = rng.integers(n_classes, size=SET_ROWS)
+        logits = signal * margin * np.eye(n_classes)[labels]
+        logits += offset * margin * rng.standard_normal(n_classes)
+        return logits + noise * rng.standard_normal(logits.shape), labels
+
+    sets = {"reference": draw(), "clean": draw()}
+    for level, strength in enumerate((0.3, 0.7), 1):
+        sets[f"offset{level}"] = draw(offset=strength)
+        sets[f"faded{level}"] = draw(signal=1 - strength, offset=strength / 3)
+    return with_skews(sets, ["clean"], rng)
+
+
+def with_skews(sets, names, rng, ratios=(10, 100)):
+    for ratio in ratios:
+        for name in names:
+            rows = skewed_rows(sets[name][1], ratio, rng)
+            sets[f"skew{ratio}_{name}"] = tuple(array[rows] for array in sets[name])
+    return sets
+
+
+def read_images(folder):
+    paths = sorted(p for p in folder.rglob("*") if p.suffix in (".jpg", ".png"))
+    pixels = np.stack([Image.open(p).convert("RGB").resize((SIDE, SIDE)) for p in paths])
+    labels = np.unique([p.parent.name for p in paths], return_inverse=True)[1]
+    return torch.as_tensor(pixels).permute(0, 3, 1, 2) / 255, labels
+
+
+def families(folders, rng):
+    for name in ("cifar10", "20news", "imdb"):
+        yield f"mixes_{name}", prediction_sets(name, rng)
+    for name in IMAGE_SETS:
+        yield f"probes_{name}", probe_sets(name, "dinov2", rng)
+    digits = load_digits()
+    small = torch.as_tensor(digits.images[:, None] / 16, dtype=torch.float32)
+    sources = {"digits": (F.interpolate(small, SIDE, mode="bilinear"), digits.target)}
+    sources["steel"] = read_images(DATA / "images" / "neu_steel")
+    sources["blood"] = read_images(DATA / "images" / "blood_cells")
+    sources |= {folder.name: read_images(folder) for folder in folders}
+    for name, (images, labels) in sources.items():
+        for kind in ("pooled", "dense"):
+            yield f"{name}_{kind}", cnn_sets(images, labels, kind, rng)
+    own = np.random.default_rng(0)
+    for n_classes, margin in ((2, 3), (2, 12), (5, 2), (10, 4), (10, 12), (50, 4)):
+        yield f"gaussian_{n_classes}x{margin}", gaussian_sets(n_classes, margin, own)
+    own = np.random.default_rng(0)
+    yield from domain_families("eurosat", 10, own)
+    yield from domain_families("cifar100", 25, own)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--images", type=Path, nargs="*", default=[])
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
+    for name, sets in families(arguments.images, np.random.default_rng(0)):
+        arrays = {f"{key}.logits": z.astype(np.float16) for key, (z, _) in sets.items()}
+        arrays |= {f"{key}.labels": y.astype(np.int16) for key, (_, y) in sets.items()}
+        np.savez_compressed(arguments.out / f"{name}.npz", **arrays)
+        accuracies = (f"{(z.argmax(1) == y).mean():.0%}" for z, y in sets.values())
+        print(name, *accuracies, flush=True)
+
+
+if __name__ == "__main__":
+    main()
