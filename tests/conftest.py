@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import tiny_models
 
 from surefoot.cli.app import main
 
@@ -39,3 +40,48 @@ def cli(capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """Tests never touch the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SUREFOOT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """A cache for one test alone."""
+    monkeypatch.setenv("SUREFOOT_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def tiny_siglip(tmp_path_factory):
+    """The folder of a small SigLIP checkpoint with random weights."""
+    return tiny_models.write_siglip(tmp_path_factory.mktemp("siglip"))
+
+
+@pytest.fixture(scope="session")
+def tiny_clip(tmp_path_factory):
+    """The folder of a small CLIP checkpoint with random weights."""
+    return tiny_models.write_clip(tmp_path_factory.mktemp("clip"))
+
+
+@pytest.fixture(scope="session")
+def tiny_dino(tmp_path_factory):
+    """The folder of a small DINOv2 checkpoint with random weights."""
+    return tiny_models.write_dino(tmp_path_factory.mktemp("dino"))
+
+
+@pytest.fixture
+def offline(tiny_dino, monkeypatch):
+    """Fits in this process use the tiny DINOv2 in place of the hub's."""
+    monkeypatch.setattr("surefoot.encode.checkpoint.DINOV2_CHECKPOINT", str(tiny_dino))
+
+
+@pytest.fixture
+def colours(tmp_path):
+    """A data set of noisy red, green and blue pictures: 4 a class in train/, 10 in test/."""
+    return tiny_models.write_colours(tmp_path / "colours")
