@@ -3,6 +3,7 @@
 from typing import Any
 
 from surefoot.errors import choose
+from surefoot.estimate.audit import Audit
 from surefoot.estimate.auto import Auto
 from surefoot.estimate.base import Estimator
 from surefoot.estimate.confidence import ATC, CBPE, AverageConfidence, DoC
@@ -22,6 +23,7 @@ from surefoot.scores import Scores
 
 __all__ = [
     "ESTIMATORS",
+    "Audit",
     "ClassChange",
     "Estimate",
     "Estimator",
