@@ -16,7 +16,7 @@ from surefoot.errors import InputError
 MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 2_000_000_000
 # Named so that a mislabelled file never reaches a plugin that starts another program (EPS).
-_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 
@@ -87,7 +87,7 @@ def _check_size(width: int, height: int) -> None:
 
 
 def _open(content: bytes, min_side: int | None) -> Image.Image:
-    image = Image.open(io.BytesIO(content), formats=_FORMATS)
+    image = Image.open(io.BytesIO(content), formats=FORMATS)
     _check_size(*image.size)
     if min_side:
         image.draft(None, (min_side, min_side))
