@@ -44,7 +44,7 @@ class Schedule:
         temperature: Of the contrastive loss.
     """
 
-    steps: int = 700
+    steps: int = 1000
     batch: int = 64
     image_size: int = 128
     learning_rate: float = 3e-4

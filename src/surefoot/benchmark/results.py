@@ -1,28 +1,26 @@
-"""One method on one few-shot task, and the means over seeds."""
+"""What the few-shot protocol measures. The terminal, JSON and plots all render these."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from statistics import fmean, median, stdev
 
-import numpy as np
-
-from surefoot import metrics
-from surefoot.adapt import Head, Task
+from surefoot.io.folders import Skipped
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Figures on the test images, as fractions.
+    """One method with one draw of examples. Figures are fractions, on the test images.
 
     Attributes:
-        estimate, low, high: The head's own estimate of `accuracy`, and its 90% interval.
-        seconds: Fitting and predicting, on features that are already there.
+        examples: How many distinct, readable examples the draw had.
+        estimate, low, high: The classifier's own estimate of `accuracy`, and its 90% interval.
+        seconds: Fitting and predicting, on features that are already in the cache.
     """
 
     method: str
     shots: int
     seed: int
+    examples: int
     accuracy: float
     ece: float
     estimate: float
@@ -38,7 +36,9 @@ class Cell:
     Attributes:
         spread: The standard deviation of accuracy between seeds; 0 for a single trial.
         estimate_error: The mean distance between estimated and true accuracy.
+        interval_width: The mean width of the estimate's interval.
         covered: How many of the `trials` had the true accuracy inside their interval.
+        seconds: The median, since a method's first trial also loads its libraries.
     """
 
     method: str
@@ -47,21 +47,31 @@ class Cell:
     spread: float
     ece: float
     estimate_error: float
+    interval_width: float
     covered: int
     trials: int
     seconds: float
 
 
-def run_trial(
-    head: Head, task: Task, truth: np.ndarray, *, method: str, shots: int, seed: int
-) -> Trial:
-    """Fit `head`, and grade it on the task's pool, whose labels `truth` it never sees."""
-    start = time.perf_counter()
-    scores = head.fit(task).predict(task.pool)
-    seconds = time.perf_counter() - start
-    guess = head.accuracy(scores, task.pool)
-    accuracy, ece = float((scores.predictions == truth).mean()), metrics.ece(scores, truth)
-    return Trial(method, shots, seed, accuracy, ece, guess.value, guess.low, guess.high, seconds)
+@dataclass(frozen=True)
+class FewShotResult:
+    """Methods × shots × seeds on one data set.
+
+    Attributes:
+        test_images: How many were graded.
+        shot_files: The data set's own draws that were used, by file name.
+        skipped: The files that could not be read.
+    """
+
+    dataset: str
+    model: str
+    template: str
+    classes: int
+    test_images: int
+    shot_files: list[str]
+    cells: list[Cell]
+    trials: list[Trial]
+    skipped: list[Skipped]
 
 
 def summarise(trials: Sequence[Trial]) -> list[Cell]:
@@ -77,9 +87,10 @@ def summarise(trials: Sequence[Trial]) -> list[Cell]:
             spread=stdev(t.accuracy for t in group) if len(group) > 1 else 0.0,
             ece=fmean(t.ece for t in group),
             estimate_error=fmean(abs(t.estimate - t.accuracy) for t in group),
+            interval_width=fmean(t.high - t.low for t in group),
             covered=sum(t.low <= t.accuracy <= t.high for t in group),
             trials=len(group),
-            seconds=fmean(t.seconds for t in group),
+            seconds=median(t.seconds for t in group),
         )
         for (method, shots), group in groups.items()
     ]

@@ -1,0 +1,85 @@
+"""A data set as the protocols see it: its images, its prompt and its draws of examples."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from surefoot.encode.text import DEFAULT_TEMPLATE
+from surefoot.errors import InputError
+from surefoot.io.datasets import list_dataset
+from surefoot.io.examples import Examples, read_examples
+from surefoot.labels import some
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A folder with `train/` and `test/`, and maybe `set.json` and `shots-K-seed-S.csv` files."""
+
+    root: Path
+    train: Examples
+    test: Examples
+    template: str
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str], template: str | None = None) -> Self:
+        """List the images. The template is the given one, else `set.json`'s, else the default."""
+        root = Path(folder).absolute()
+        train, test = list_dataset(root)
+        if not test.paths:
+            raise InputError(f"{folder} needs a test/ folder with images in a folder per class.")
+        if template is None:
+            template = _template_in(root / "set.json")
+        return cls(root, train, test, template)
+
+    @property
+    def name(self) -> str:
+        return self.root.resolve().name
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.train.classes
+
+    def shot_file(self, shots: int, seed: int) -> Path | None:
+        """The table that fixes these examples, if the data set has one."""
+        table = self.root / f"shots-{shots}-seed-{seed}.csv"
+        return table if table.exists() else None
+
+    def examples(self, shots: int, seed: int) -> Examples:
+        """The shot file's examples, or else up to `shots` training images of each class.
+
+        Under one seed, a larger draw contains every smaller one.
+        """
+        if table := self.shot_file(shots, seed):
+            return self._checked(read_examples(table), table)
+        members: dict[str, list[int]] = {name: [] for name in self.classes}
+        for row in np.random.default_rng(seed).permutation(len(self.train.paths)).tolist():
+            members[self.train.labels[row]].append(row)
+        rows = [row for drawn in members.values() for row in drawn[:shots]]
+        paths, labels = ([x[row] for row in rows] for x in (self.train.paths, self.train.labels))
+        return Examples(paths, labels, [""] * len(rows), self.classes)
+
+    def _checked(self, examples: Examples, table: Path) -> Examples:
+        if unknown := sorted(set(examples.labels) - set(self.classes)):
+            raise InputError(f"{table} has classes that train/ lacks: {some(unknown)}.")
+        test = set(map(os.path.normpath, self.test.paths))
+        if leaked := [path for path in examples.paths if os.path.normpath(path) in test]:
+            raise InputError(f"{table} names the test image {leaked[0]}. Use images in train/.")
+        return Examples(examples.paths, examples.labels, examples.groups, self.classes)
+
+
+def _template_in(file: Path) -> str:
+    if not file.exists():
+        return DEFAULT_TEMPLATE
+    try:
+        settings = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise InputError(f"Cannot read {file}: {error}.") from error
+    template = settings.get("template") if isinstance(settings, dict) else None
+    if not isinstance(template, str):
+        example = json.dumps({"template": DEFAULT_TEMPLATE})
+        raise InputError(f"{file} has no template. Write it like {example}, or give --template.")
+    return template

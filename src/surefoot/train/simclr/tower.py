@@ -1,0 +1,35 @@
+"""A SimCLR run as an encoder, trained once for each set of images."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from surefoot.encode.cache import Cache, cache_folder, fingerprint
+from surefoot.encode.checkpoint import Checkpoint
+from surefoot.encode.encoder import identify
+from surefoot.encode.towers import ResNetTower
+from surefoot.io import parts
+from surefoot.part import Part
+from surefoot.train.simclr.pretraining import RESNET_CHECKPOINT, Schedule, pretrain
+
+
+def simclr_tower(
+    paths: Sequence[str], schedule: Schedule, checkpoint: str = RESNET_CHECKPOINT
+) -> ResNetTower:
+    """The ResNet after SimCLR on these images. The cache keeps a run, finished or not.
+
+    Only the images' content counts: not their names, their order, or copies among them.
+    """
+    resnet = Checkpoint.resolve(checkpoint)
+    with Cache() as cache:
+        digests, _ = identify(cache, paths)
+    by_content = dict(sorted((digest.hex(), paths[row]) for row, digest in digests.items()))
+    run = fingerprint([resnet.revision, asdict(schedule), list(by_content)])
+    finished = cache_folder() / "training" / f"simclr-{run}.safetensors"
+    if not finished.exists():
+        state = finished.with_stem(f"{finished.stem}-unfinished")
+        images = list(by_content.values())
+        weights = pretrain(images, checkpoint=checkpoint, schedule=schedule, resume=state)
+        parts.save_file(Part("simclr", arrays=weights), finished)
+        state.unlink(missing_ok=True)
+    weights = parts.load_file(finished).arrays
+    return ResNetTower(resnet, weights=weights, settings={"image_size": schedule.image_size})
