@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 from surefoot.calibrate.auto import Auto
 from surefoot.calibrate.base import Calibrator
 from surefoot.calibrate.conformal import Conformal
+from surefoot.calibrate.dac import DistanceAware
 from surefoot.calibrate.density import DensityRatio
 from surefoot.calibrate.histogram import Histogram
 from surefoot.calibrate.isotonic import Isotonic, MulticlassIsotonic
 from surefoot.calibrate.platt import Platt
 from surefoot.calibrate.prior_shift import PriorShift
+from surefoot.calibrate.sals import match_range
 from surefoot.calibrate.scaling import BiasCorrectedTemperature, Spline, Vector
 from surefoot.calibrate.temperature import Temperature
 from surefoot.errors import choose
@@ -28,6 +30,7 @@ __all__ = [
     "Calibrator",
     "Conformal",
     "DensityRatio",
+    "DistanceAware",
     "Histogram",
     "Isotonic",
     "MulticlassIsotonic",
@@ -40,6 +43,7 @@ __all__ = [
     "from_part",
     "is_saved",
     "load",
+    "match_range",
 ]
 
 CALIBRATORS: dict[str, type[Calibrator]] = {

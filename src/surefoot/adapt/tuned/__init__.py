@@ -1,0 +1,1 @@
+"""Predicting with tuned prompts, among any class names."""

@@ -1,0 +1,39 @@
+"""The class that rebuilds each kind of stored part. Each is imported only if a model has it."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+from surefoot.adapt import Head
+from surefoot.adapt.tuned.head import TunedHead
+from surefoot.errors import InputError
+from surefoot.methods import METHODS
+from surefoot.part import Part
+
+TOWERS = {
+    "vision-language": "surefoot.encode.towers:LanguageTower",
+    "prompted-vision-language": "surefoot.train.prompts.tower:PromptedTower",
+    "dinov2": "surefoot.encode.towers:DinoTower",
+    "resnet": "surefoot.encode.towers:ResNetTower",
+    "network": "surefoot.train.network_tower:NetworkTower",
+}
+TEXT_SIDES = {
+    "template": "surefoot.encode.text:TextSide",
+    "prompts": "surefoot.train.prompts.text_side:PromptedText",
+}
+HEADS = {**METHODS, "network": "surefoot.adapt.network_head:NetworkHead", "tuned": TunedHead}
+
+
+def class_of(part: Part, table: dict[str, Any]) -> Any:
+    """The class in `table` whose `from_part` reads `part`."""
+    if part.kind not in table:
+        raise InputError(f"The model has a part of unknown kind {part.kind!r}. Upgrade Surefoot.")
+    found = table[part.kind]
+    return resolve_name(found) if isinstance(found, str) else found
+
+
+def head_of(part: Part, text_side: Any) -> Head:
+    """The stored head. A tuned one also reads the model's text side."""
+    head = class_of(part, HEADS).from_part(part)
+    if isinstance(head, TunedHead):
+        head.side = text_side
+    return head

@@ -1,0 +1,29 @@
+"""A tuned model's image side, for the tuners that prompt it."""
+
+from typing import TYPE_CHECKING
+
+from surefoot.encode.towers import LanguageTower
+
+if TYPE_CHECKING:
+    import torch
+
+    from surefoot.encode.onnx_graph import Graph
+
+
+class PromptedTower(LanguageTower):
+    """The image tower with `weights["visual"]`, of shape (layers, tokens, width), as prompts."""
+
+    kind = "prompted-vision-language"
+    views = ("embedding",)
+
+    def module(self) -> "torch.nn.Module":
+        from surefoot.encode import pretrained
+        from surefoot.train.prompts.encoders import PromptedViews
+
+        return PromptedViews(pretrained.load_model(self.checkpoint), self.weights["visual"])
+
+    def write_graph(self, graph: "Graph") -> None:
+        from surefoot.encode import onnx_vit, pretrained
+
+        model = pretrained.load_model(self.checkpoint)
+        onnx_vit.write_language_tower(graph, model, list(self.weights["visual"][:, None]))
