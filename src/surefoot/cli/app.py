@@ -8,6 +8,7 @@ import typer
 
 from surefoot import progress
 from surefoot.cli import commands
+from surefoot.cli.output import printable
 from surefoot.errors import InputError
 
 app = typer.Typer(
@@ -30,5 +31,5 @@ def main(arguments: list[str] | None = None) -> None:
         with progress.listening(draw):
             app(arguments, prog_name="surefoot")
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

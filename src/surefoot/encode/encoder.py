@@ -59,7 +59,7 @@ class Encoder:
     def encode(self, paths: Sequence[str]) -> Encoding:
         """Put every readable file's features in the cache, each as soon as it is ready."""
         with Cache() as cache:
-            digests, failures = self._identify(cache, paths)
+            digests, failures = identify(cache, paths)
             missing: dict[bytes, str] = {}
             for row, digest in digests.items():
                 if digest not in missing and not cache.has(self._view_ids.values(), digest):
@@ -99,21 +99,6 @@ class Encoder:
                 ids |= {view: cache.view(identity | {"view": view}) for view in tower.views}
         return ids
 
-    def _identify(
-        self, cache: Cache, paths: Sequence[str]
-    ) -> tuple[dict[int, bytes], dict[int, str]]:
-        digests, failures = {}, {}
-        with progress.task("Checking files", len(paths)) as advance:
-            for row, path in enumerate(paths):
-                try:
-                    digests[row] = cache.digest_of(path, check_file(path))
-                except UnreadableImage as error:
-                    failures[row] = str(error)
-                except OSError as error:
-                    failures[row] = f"cannot read the file: {error.strerror}"
-                advance(1)
-        return digests, failures
-
     def _fill(self, cache: Cache, missing: dict[bytes, str]) -> dict[bytes, str]:
         """Encode one file for each missing digest, and return the reasons for any that fail."""
         expected = {path: digest for digest, path in missing.items()}
@@ -141,6 +126,21 @@ class Encoder:
         from surefoot.encode.pipeline import Pipeline
 
         return Pipeline(self.towers, self.runtime).run(paths)
+
+
+def identify(cache: Cache, paths: Sequence[str]) -> tuple[dict[int, bytes], dict[int, str]]:
+    """By position in `paths`: the digests of readable files, and the reasons for the rest."""
+    digests, failures = {}, {}
+    with progress.task("Checking files", len(paths)) as advance:
+        for row, path in enumerate(paths):
+            try:
+                digests[row] = cache.digest_of(path, check_file(path))
+            except UnreadableImage as error:
+                failures[row] = str(error)
+            except OSError as error:
+                failures[row] = f"cannot read the file: {error.strerror}"
+            advance(1)
+    return digests, failures
 
 
 def _stored(vector: np.ndarray) -> np.ndarray:

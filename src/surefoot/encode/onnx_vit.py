@@ -24,14 +24,21 @@ _ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
 _GELU_DIP = 0.2  # none of these goes further below zero, so a token's maximum gives its size
 
 
-def write_language_tower(graph: Graph, model: Any) -> None:
-    """The views of `torch_views.LanguageViews`."""
+def write_language_tower(graph: Graph, model: Any, prompts: Sequence[np.ndarray] = ()) -> None:
+    """The views of `torch_views.LanguageViews`.
+
+    Entry i of `prompts`, of shape (1, count, width), follows the patches into layer i.
+    """
     vision, config = model.vision_model, model.config.vision_config
     is_clip = model.config.model_type == "clip"
     tokens = _embed(graph, vision.embeddings)
+    if prompts:
+        tokens = graph.op("Concat", tokens, prompts[0], axis=1)
     if is_clip:
         tokens = _norm(graph, tokens, vision.pre_layrnorm)
-    tokens = _layers(graph, tokens, vision.encoder.layers, config)
+    tokens = _layers(graph, tokens, vision.encoder.layers, config, prompts=prompts)
+    if prompts:
+        tokens = graph.op("Slice", tokens, [0], [-prompts[0].shape[1]], [1])
     tokens = _norm(graph, tokens, vision.post_layernorm)
     if is_clip:
         weight, bias = _arrays(model.visual_projection)
@@ -72,11 +79,19 @@ def _embed(graph: Graph, embeddings: nn.Module) -> str:
 
 
 def _layers(
-    graph: Graph, tokens: str, layers: Sequence[nn.Module], config: Any, prefix: str = ""
+    graph: Graph,
+    tokens: str,
+    layers: Sequence[nn.Module],
+    config: Any,
+    prefix: str = "",
+    prompts: Sequence[np.ndarray] = (),
 ) -> str:
     depths = layer_depths(len(layers))
     for done, layer in enumerate(layers, start=1):
         tokens = _layer(graph, tokens, layer, config)
+        if done < len(prompts):
+            patches = graph.op("Slice", tokens, [0], [-prompts[done].shape[1]], [1])
+            tokens = graph.op("Concat", patches, prompts[done], axis=1)
         for view in (view for view, depth in depths.items() if depth == done):
             graph.output(prefix + view, graph.op("ReduceMean", tokens, [1]))
     return tokens

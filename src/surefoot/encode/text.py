@@ -1,6 +1,6 @@
 """Class names as text embeddings, through the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -32,20 +32,14 @@ class TextSide:
         """(C, width) unit embeddings. PyTorch is imported only for prompts that are new."""
         prompts = [self.prompt(name) for name in classes]
         digests = [content_digest(prompt.encode(errors="surrogateescape")) for prompt in prompts]
-        with Cache() as cache:
-            view = cache.view({"kind": "text", "revision": self.checkpoint.revision})
-            missing = {
-                d: p for d, p in zip(digests, prompts, strict=True) if not cache.has([view], d)
-            }
-            if missing:
-                with progress.task("Encoding class names", len(missing)) as advance:
-                    from surefoot.encode.text_tower import embed_prompts
 
-                    vectors = embed_prompts(self.checkpoint, list(missing.values()))
-                    for digest, vector in zip(missing, vectors, strict=True):
-                        cache.put(digest, {view: vector})
-                        advance(1)
-            return cache.get(view, digests, np.float32)
+        def work_out(missing: list[int]) -> Iterator[np.ndarray]:
+            from surefoot.encode.text_tower import embed_prompts
+
+            return embed_prompts(self.checkpoint, [prompts[i] for i in missing])
+
+        identity = {"kind": "text", "revision": self.checkpoint.revision}
+        return cached_vectors(identity, digests, work_out, "Encoding class names")
 
     def logit_scale(self) -> float:
         """What the checkpoint multiplies cosines by."""
@@ -68,6 +62,24 @@ class TextSide:
         """Rebuild what `to_part` stored in `model_folder`."""
         checkpoint = Checkpoint.from_part(part.parts["checkpoint"], model_folder)
         return cls(checkpoint, part.settings["template"])
+
+
+def cached_vectors(
+    identity: object,
+    keys: Sequence[bytes],
+    work_out: Callable[[list[int]], Iterator[np.ndarray]],
+    description: str,
+) -> np.ndarray:
+    """A float32 row for each key. `work_out` gets the positions of those that the cache lacks."""
+    with Cache() as cache:
+        view = cache.view(identity)
+        missing = {key: i for i, key in enumerate(keys) if not cache.has([view], key)}
+        if missing:
+            with progress.task(description, len(missing)) as advance:
+                for key, vector in zip(missing, work_out(list(missing.values())), strict=True):
+                    cache.put(key, {view: vector})
+                    advance(1)
+        return cache.get(view, keys, np.float32)
 
 
 def check_template(template: str) -> None:

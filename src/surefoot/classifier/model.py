@@ -1,0 +1,76 @@
+"""A fitted model and its folder."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from surefoot.adapt import Head
+from surefoot.adapt.novelty import Novelty
+from surefoot.classifier import kinds
+from surefoot.encode.text import TextSide
+from surefoot.encode.tower import Tower
+from surefoot.errors import InputError
+from surefoot.io import parts
+from surefoot.part import Part
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fixed function from an image to class scores.
+
+    Attributes:
+        text: What turns new class names into embeddings, if the model can take any.
+        novelty: What tells images that look like none of the classes.
+        origin: The settings and examples that it was fitted with, for the record.
+    """
+
+    classes: tuple[str, ...]
+    towers: Sequence[Tower]
+    head: Head
+    text: TextSide | None = None
+    novelty: Novelty | None = None
+    origin: dict[str, Any] = field(default_factory=dict)
+
+    def with_classes(self, classes: tuple[str, ...]) -> Self:
+        """A model for other classes. Kept names keep their examples."""
+        if self.text is None:
+            raise InputError("This model has no text side, so its classes cannot be changed.")
+        embeddings = self.text.embed(classes)
+        head = self.head.with_classes(classes, embeddings)
+        novelty = self.novelty and self.novelty.with_classes(self.classes, classes, embeddings)
+        return replace(self, classes=classes, head=head, novelty=novelty)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model folder. An earlier model there stays whole until the last step."""
+        parts.check_model_folder(Path(folder))
+        for checkpoint in (tower.checkpoint for tower in self.towers if tower.checkpoint):
+            checkpoint.copy_into(Path(folder))
+        towers = {str(index): tower.to_part() for index, tower in enumerate(self.towers)}
+        members = {"head": self.head, "text": self.text, "novelty": self.novelty}
+        stored = {name: member.to_part() for name, member in members.items() if member}
+        settings = {"classes": list(self.classes), "origin": self.origin}
+        root = Part("classifier", settings, parts={"towers": Part("list", parts=towers), **stored})
+        parts.save_folder(root, folder)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Read a model folder."""
+        root, folder = parts.load_folder(folder), Path(folder)
+        with parts.reading(folder):
+            towers = root.parts["towers"].parts.values()
+            head, text, novelty = (
+                root.parts["head"],
+                root.parts.get("text"),
+                root.parts.get("novelty"),
+            )
+            side = kinds.class_of(text, kinds.TEXT_SIDES).from_part(text, folder) if text else None
+            return cls(
+                tuple(root.settings["classes"]),
+                [kinds.class_of(part, kinds.TOWERS).from_part(part, folder) for part in towers],
+                kinds.head_of(head, side),
+                side,
+                Novelty.from_part(novelty) if novelty else None,
+                root.settings["origin"],
+            )

@@ -1,0 +1,48 @@
+"""Class names as users give them."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable
+
+from surefoot.errors import InputError
+from surefoot.labels import some
+
+MAX_CLASSES = 25_000  # ImageNet-21k fits
+
+Names = str | Iterable[str]
+
+
+def parse_names(names: Names | None) -> tuple[str, ...]:
+    """Names from a list, or from one string in which commas separate them and quotes protect."""
+    if isinstance(names, str):
+        rows = csv.reader(names.splitlines(), skipinitialspace=True)
+        return tuple(name.strip() for row in rows for name in row if name.strip())
+    return () if names is None else tuple(map(str, names))
+
+
+def merge_names(known: tuple[str, ...], named: tuple[str, ...]) -> tuple[str, ...]:
+    """The classes of a task: the `known` ones, then those of `named` that are new."""
+    repeated = [name for name, count in Counter(named).items() if count > 1]
+    if repeated:
+        raise InputError(f"The class {repeated[0]!r} is named twice.")
+    classes = tuple(dict.fromkeys(known + named))
+    if len(classes) < 2:
+        found = f"only {some(classes)}" if classes else "none"
+        raise InputError(
+            f"A classifier needs at least two classes, and there is {found}. "
+            "Give --examples, --classes or both."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"{len(classes):,} classes are over the limit of {MAX_CLASSES:,}.")
+    spellings: dict[str, str] = {}
+    for name in classes:
+        if not name.strip():
+            raise InputError("A class name is blank.")
+        # These would share one prompt, and are nearly always one class typed in two ways.
+        first = spellings.setdefault(" ".join(name.replace("_", " ").split()).casefold(), name)
+        if first != name:
+            raise InputError(
+                f"The classes {first!r} and {name!r} differ only in case or spacing. "
+                "Spell them alike if they are one class, or else rename one."
+            )
+    return classes

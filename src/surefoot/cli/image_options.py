@@ -1,0 +1,76 @@
+"""The options of the commands that start from images."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from surefoot.classifier import Classifier
+
+PREDICTIONS = Path("predictions.csv")
+
+Images = Annotated[
+    Path, typer.Argument(metavar="IMAGES", help="A folder of images, searched recursively.")
+]
+Examples = Annotated[
+    Path | None,
+    typer.Option(help="A folder per class, or a CSV with path, label and maybe group."),
+]
+Classes = Annotated[
+    str | None, typer.Option(metavar="A,B,C", help="Classes that are known by name.")
+]
+Template = Annotated[
+    str | None,
+    typer.Option(help='The prompt, with {} for a class name.  [default: "a photo of a {}."]'),
+]
+Method = Annotated[
+    str | None,
+    typer.Option(help="auto (default), zero-shot, svl-adapter, coop, or another head or tuner."),
+]
+Model = Annotated[
+    str | None,
+    typer.Option(metavar="CHECKPOINT", help="A SigLIP or CLIP checkpoint: a hub name or a folder."),
+]
+Prior = Annotated[
+    str | None, typer.Option(help="Class shares, if you know them: cat=0.9,dog=0.1, or uniform.")
+]
+Ssl = Annotated[
+    str | None, typer.Option(help="The self-supervised encoder: dinov2 (default), simclr or none.")
+]
+SimclrSteps = Annotated[int | None, typer.Option(min=1, help="The length of SimCLR's training.")]
+TunerSteps = Annotated[int | None, typer.Option(min=1, help="The length of prompt tuning.")]
+Dac = Annotated[bool, typer.Option(help="Calibrate a prompt tuner's new classes with DAC.")]
+Pid = Annotated[
+    bool, typer.Option("--pid", help="Train a gradient-fitted head under the PID controller.")
+]
+Precision = Annotated[
+    str, typer.Option(help="int8, fp16 or fp32. auto is int8 on a CPU and fp16 on a GPU.")
+]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Encode on this Ray cluster.")]
+TargetAccuracy = Annotated[
+    float | None,
+    typer.Option(help="Mark the images to check by eye, so that the rest reach this, as 0.95."),
+]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", help="The table to write: CSV, Parquet or JSON Lines.")
+]
+
+
+def new_classifier(context: typer.Context) -> "Classifier":
+    """A classifier with those of a command's options that are named like a setting."""
+    from surefoot.classifier import Classifier, Settings
+
+    given = {field.name: context.params.get(field.name) for field in fields(Settings)}
+    return Classifier(**{name: value for name, value in given.items() if value is not None})
+
+
+def check_output(output: Path, examples: Path | None = None) -> None:
+    """Refuse a table that cannot be written, or that would replace the user's labels."""
+    from surefoot.errors import InputError
+    from surefoot.io.tables import check_table_path
+
+    check_table_path(output)
+    if examples and examples.exists() and output.exists() and output.samefile(examples):
+        raise InputError(f"{output} holds your examples. Give another file with -o.")
