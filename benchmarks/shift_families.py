@@ -2,13 +2,15 @@
 
     python benchmarks/shift_families.py OUT [--images FOLDER ...]
 
-Always made: small CNNs on scikit-learn's digits and two shared image sets, logistic probes on the
-shared features and on restyled images, other people's predictions under new class mixes, and Gaussian logits. Each
-`--images` folder (a folder per class) adds a family of two CNNs.
-A file is named FAMILY_CLASSIFIER.npz.
+Always made: Gaussian logits, other people's predictions under new class mixes, zero-shot and
+few-shot heads on the shared features, probes on restyled images, and small CNNs on three image
+sets. Each `--images` folder (a folder per class) adds a family of three CNNs.
+A file is named FAMILY_CLASSIFIER.npz, and is kept if it is there already.
 """
 
 import argparse
+import zlib
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,7 @@ from PIL import Image
 from shift_sets import skewed_rows
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 from torch import nn
 from torch.nn import functional as F
 from transformers import AutoModel
@@ -25,6 +28,7 @@ from transformers import AutoModel
 SIDE = 32
 SET_ROWS = 1200
 STEPS = 500
+NETWORKS = ("pooled", "dense", "deep")
 
 
 def blur(x, sigma):
@@ -55,6 +59,8 @@ CORRUPTIONS = {
     "rotate": (rotate, (8, 18, 35)),
     "pixelate": (lambda x, s: F.interpolate(F.interpolate(x, s, mode="area"), SIDE), (20, 12, 7)),
     "occlude": (occlude, (7, 12, 18)),
+    "speckle": (lambda x, s: x.where(torch.rand_like(x) > s, torch.rand_like(x)), (0.03, 0.15)),
+    "shift": (lambda x, s: x.roll((s, s), (2, 3)), (2, 5)),
 }
 STYLES = {
     "photo": lambda x: x,
@@ -65,30 +71,41 @@ STYLES = {
 
 
 def network(kind, channels, n_classes):
-    def block(a, b):
-        normalise = nn.BatchNorm2d(b) if kind == "pooled" else nn.Identity()
-        return [nn.Conv2d(a, b, 3, padding=1), nn.MaxPool2d(2), normalise, nn.ReLU()]
+    def block(a, b, pool=2):
+        normalise = nn.Identity() if kind == "dense" else nn.BatchNorm2d(b)
+        return [nn.Conv2d(a, b, 3, padding=1), nn.MaxPool2d(pool), normalise, nn.ReLU()]
 
     layers = [*block(channels, 16), *block(16, 32), *block(32, 64)]
-    if kind == "pooled":
+    if kind == "deep":
+        layers += [*block(64, 64, 1), *block(64, 128), nn.Flatten(), nn.Linear(512, n_classes)]
+    elif kind == "pooled":
         layers += [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, n_classes)]
     else:
         layers += [nn.Flatten(), nn.Linear(1024, 96), nn.ReLU(), nn.Linear(96, n_classes)]
     return nn.Sequential(*layers).to(memory_format=torch.channels_last)
 
 
-def cnn_sets(images, labels, kind, rng):
+def cnn_sets(source, kind, rng):
     """Train on 60% of the images; the rest give the reference and the test sets."""
+    images, labels = read_images(source)
     order = rng.permutation(len(labels))
     x, y = images[order], torch.as_tensor(labels[order])
     train, reference, test = np.split(np.arange(len(y)), [len(y) * 6 // 10, len(y) * 3 // 4])
     model = network(kind, x.shape[1], int(y.max()) + 1)
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=STEPS)
+
+    @torch.autocast("cpu")
+    def logits_of(batch):
+        return model(4 * batch - 2).float()
+
     for _ in range(STEPS):
         batch = rng.choice(train, 64)
+        seen = (
+            x[batch].roll(rng.integers(-2, 3, 2).tolist(), (2, 3)) if kind == "deep" else x[batch]
+        )
         optimizer.zero_grad()
-        F.cross_entropy(model(4 * x[batch] - 2), y[batch]).backward()
+        F.cross_entropy(logits_of(seen), y[batch]).backward()
         optimizer.step()
         schedule.step()
     model.eval()
@@ -96,7 +113,7 @@ def cnn_sets(images, labels, kind, rng):
     @torch.no_grad()
     def run(rows, corrupt=lambda x, s: x, strength=None):
         batches = corrupt(x[rows], strength).clamp(0, 1).split(100)
-        return torch.cat([model(4 * b - 2) for b in batches]).numpy(), y[rows].numpy()
+        return torch.cat([logits_of(b) for b in batches]).numpy(), y[rows].numpy()
 
     def some_rows():
         return rng.permutation(test)[:SET_ROWS]
@@ -132,27 +149,49 @@ def probe_sets(name, view, rng):
     return with_skews(sets, ["clean", "domain2"], rng)
 
 
-def domain_families(name, n_classes, rng):
-    """Probes on a small pretrained encoder, each trained in one style and tested in the others."""
+def few_shot_sets(name, shots, rng):
+    """Zero-shot logits, or a probe on a few examples. Only the class mix changes."""
+    stored = np.load(DATA / "features" / f"{name}.npz")
+    x, text = (normalize(stored[key].astype(np.float32)) for key in ("siglip", "text"))
+    y, order = stored["labels"], rng.permutation(len(x))
+    train = np.array([row for k in range(len(text)) for row in order[y[order] == k][:shots]], int)
+    logits = 100 * x @ text.T
+    if shots:
+        logits = 5 * LogisticRegression(C=30, max_iter=500).fit(
+            x[train], y[train]
+        ).decision_function(x)
+    rest = order[~np.isin(order, train)]
+    reference, test = np.split(rest, [len(rest) // 3])
+    sets = {"reference": (logits[reference], y[reference]), "clean": (logits[test], y[test])}
+    return with_skews(sets, ["clean"], rng)
+
+
+@cache
+def styled_features(name, n_classes, checkpoint):
     images, labels = read_images(DATA / "images" / name)
     images, labels = images[labels < n_classes], labels[labels < n_classes]
-    encoder = AutoModel.from_pretrained("facebook/dinov2-small")
+    encoder = AutoModel.from_pretrained(checkpoint)
 
     @torch.no_grad()
+    @torch.autocast("cpu")
     def encode(x):
-        batches = F.interpolate(4 * x - 2, 56, mode="bicubic").split(100)
-        return torch.cat([encoder(batch).pooler_output for batch in batches]).numpy()
+        batches = F.interpolate(4 * x - 2, 70, mode="bicubic").split(100)
+        return torch.cat([encoder(b).pooler_output.flatten(1) for b in batches]).float().numpy()
 
-    features = {style: encode(draw(images).clamp(0, 1)) for style, draw in STYLES.items()}
-    for source, x in features.items():
-        train, reference, test = np.split(rng.permutation(len(x)), [len(x) // 3, len(x) * 6 // 10])
-        probe = LogisticRegression(C=0.01, max_iter=500).fit(x[train], labels[train])
-        sets = {"reference": (probe.decision_function(x[reference]), labels[reference])}
-        for style, styled in features.items():
-            logits = probe.decision_function(styled[test])
-            sets["clean" if style == source else style] = logits, labels[test]
-        others = [style for style in STYLES if style != source]
-        yield f"styles_{name}-{source}", with_skews(sets, others, rng, ratios=(10,))
+    return {style: encode(draw(images).clamp(0, 1)) for style, draw in STYLES.items()}, labels
+
+
+def style_sets(name, n_classes, checkpoint, source, rng):
+    """A probe on a pretrained encoder, trained in one style and tested in the others."""
+    features, labels = styled_features(name, n_classes, checkpoint)
+    x = features[source]
+    train, reference, test = np.split(rng.permutation(len(x)), [len(x) // 3, len(x) * 6 // 10])
+    probe = LogisticRegression(C=0.01, max_iter=500).fit(x[train], labels[train])
+    sets = {"reference": (probe.decision_function(x[reference]), labels[reference])}
+    for style, styled in features.items():
+        logits = probe.decision_function(styled[test])
+        sets["clean" if style == source else style] = logits, labels[test]
+    return with_skews(sets, [style for style in STYLES if style != source], rng, ratios=(10,))
 
 
 def prediction_sets(name, rng):
@@ -188,33 +227,41 @@ def with_skews(sets, names, rng, ratios=(10, 100)):
     return sets
 
 
+@cache
 def read_images(folder):
+    """A folder of images with a folder per class, or scikit-learn's digits for None."""
+    if folder is None:
+        digits = load_digits()
+        small = torch.as_tensor(digits.images[:, None] / 16, dtype=torch.float32)
+        return F.interpolate(small, SIDE, mode="bilinear"), digits.target
     paths = sorted(p for p in folder.rglob("*") if p.suffix in (".jpg", ".png"))
     pixels = np.stack([Image.open(p).convert("RGB").resize((SIDE, SIDE)) for p in paths])
     labels = np.unique([p.parent.name for p in paths], return_inverse=True)[1]
     return torch.as_tensor(pixels).permute(0, 3, 1, 2) / 255, labels
 
 
-def families(folders, rng):
-    for name in ("cifar10", "20news", "imdb"):
-        yield f"mixes_{name}", prediction_sets(name, rng)
-    for name in IMAGE_SETS:
-        yield f"probes_{name}", probe_sets(name, "dinov2", rng)
-    digits = load_digits()
-    small = torch.as_tensor(digits.images[:, None] / 16, dtype=torch.float32)
-    sources = {"digits": (F.interpolate(small, SIDE, mode="bilinear"), digits.target)}
-    sources["steel"] = read_images(DATA / "images" / "neu_steel")
-    sources["blood"] = read_images(DATA / "images" / "blood_cells")
-    sources |= {folder.name: read_images(folder) for folder in folders}
-    for name, (images, labels) in sources.items():
-        for kind in ("pooled", "dense"):
-            yield f"{name}_{kind}", cnn_sets(images, labels, kind, rng)
-    own = np.random.default_rng(0)
+def recipes(folders):
+    """Each file's name, and the function that makes its sets from a random generator."""
     for n_classes, margin in ((2, 3), (2, 12), (5, 2), (10, 4), (10, 12), (50, 4)):
-        yield f"gaussian_{n_classes}x{margin}", gaussian_sets(n_classes, margin, own)
-    own = np.random.default_rng(0)
-    yield from domain_families("eurosat", 10, own)
-    yield from domain_families("cifar100", 25, own)
+        yield f"gaussian_{n_classes}x{margin}", partial(gaussian_sets, n_classes, margin)
+    for name in ("cifar10", "20news", "imdb"):
+        yield f"mixes_{name}", partial(prediction_sets, name)
+    for name in IMAGE_SETS:
+        yield f"probes_{name}", partial(probe_sets, name, "dinov2")
+        for shots in (0, 1, 4):
+            yield f"fewshot_{name}-{shots}", partial(few_shot_sets, name, shots)
+    sources = {folder.name: folder for folder in folders} | {"digits": None}
+    sources |= {"steel": DATA / "images" / "neu_steel", "blood": DATA / "images" / "blood_cells"}
+    for kind in NETWORKS:
+        for name, source in sources.items():
+            yield f"{name}_{kind}", partial(cnn_sets, source, kind)
+    for name, n_classes, checkpoint in (
+        ("eurosat", 10, "microsoft/resnet-18"),
+        ("grocery", 20, "microsoft/resnet-50"),
+        ("cifar100", 25, "facebook/dinov2-small"),
+    ):
+        for style in STYLES:
+            yield f"styles_{name}-{style}", partial(style_sets, name, n_classes, checkpoint, style)
 
 
 def main():
@@ -223,11 +270,15 @@ def main():
     parser.add_argument("--images", type=Path, nargs="*", default=[])
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    torch.manual_seed(0)
-    for name, sets in families(arguments.images, np.random.default_rng(0)):
+    for name, make in recipes(arguments.images):
+        if (path := arguments.out / f"{name}.npz").exists():
+            continue
+        seed = zlib.crc32(name.encode())
+        torch.manual_seed(seed)
+        sets = make(np.random.default_rng(seed))
         arrays = {f"{key}.logits": z.astype(np.float16) for key, (z, _) in sets.items()}
         arrays |= {f"{key}.labels": y.astype(np.int16) for key, (_, y) in sets.items()}
-        np.savez_compressed(arguments.out / f"{name}.npz", **arrays)
+        np.savez_compressed(path, **arrays)
         accuracies = (f"{(z.argmax(1) == y).mean():.0%}" for z, y in sets.values())
         print(name, *accuracies, flush=True)
 

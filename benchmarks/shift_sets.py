@@ -73,7 +73,8 @@ def variation(original, rng):
     if min(len(varied.labels), len(varied.reference_labels)) < 20:
         return original
     if not varied.skewed and rng.random() < 0.6:
-        rows = skewed_rows(varied.labels, rng.choice([2, 4, 4, 10, 100]), rng)
+        # The largest ratio leaves most classes out altogether, as a slice by site or camera does.
+        rows = skewed_rows(varied.labels, rng.choice([2, 2, 4, 4, 10, 10, 100, 1e5]), rng)
         varied = replace(varied.rows(rows), name=f"skew_{varied.name}") if len(rows) else varied
     if rng.random() < 0.25:
         varied = varied.rows(rng.permutation(len(varied.labels))[: rng.choice([10, 40, 150])])

@@ -7,6 +7,7 @@ from surefoot.estimate.audit import Audit
 from surefoot.estimate.auto import Auto
 from surefoot.estimate.base import Estimator
 from surefoot.estimate.confidence import ATC, CBPE, AverageConfidence, DoC
+from surefoot.estimate.line import ProbitLine
 from surefoot.estimate.ranking import (
     Dispersity,
     MaNo,
@@ -24,10 +25,12 @@ from surefoot.scores import Scores
 __all__ = [
     "ESTIMATORS",
     "Audit",
+    "Auto",
     "ClassChange",
     "Estimate",
     "Estimator",
     "Evidence",
+    "ProbitLine",
     "accuracy",
     "create",
     "dispersity",

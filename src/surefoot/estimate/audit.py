@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from surefoot.errors import InputError
-from surefoot.estimate.base import checked
+from surefoot.estimate.auto import Auto
 from surefoot.estimate.result import Estimate
 from surefoot.scores import Scores
 
-LEAST_VARIANCE = 0.03  # added to each row's, since rows that look sure may be wrong all the same
+LEAST_VARIANCE = 0.02  # added to each row's, since rows that look sure may be wrong all the same
+LOPSIDED = 4.0  # standard errors; a uniform sample strays this far once in 16,000 draws
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 PRIOR_ROWS = (
     10  # a few labels say little about the variance, so it starts at that of a plain sample
@@ -41,13 +42,16 @@ class Audit:
     def draw(
         cls, scores: Scores, size: int = 100, *, chances: np.ndarray | None = None, seed: int = 0
     ) -> Self:
-        """Choose `size` rows, or all if there are fewer. `chances` default to the confidences."""
+        """Choose `size` rows, or all if there are fewer. `chances` default to `Auto.chances`."""
         if size < 1:
             raise InputError(f"An audit needs at least 1 row, not {size}.")
-        total = len(checked(scores))
+        chances = Auto().chances(scores) if chances is None else chances
+        total = len(scores)
         size, steps = min(size, total), np.arange(min(size, total) + 1)
-        chances = scores.confidence if chances is None else chances
-        order = np.lexsort((chances,))
+        # Shift hurts some predicted classes more than their chances show, so strata follow them.
+        # Chances rise and fall in turn, to keep rows alike where two classes meet.
+        classes = scores.predictions * (size > scores.n_classes)
+        order = np.lexsort((np.where(classes % 2, -chances, chances), classes))
         effort = np.sqrt(chances * (1 - chances) + LEAST_VARIANCE)[order].cumsum()
         edges = np.searchsorted(effort, steps * effort[-1] / size, "right")
         edges = np.maximum.accumulate(edges - steps).clip(0, total - size) + steps  # none is empty
@@ -61,8 +65,17 @@ class Audit:
         return cls(rows, np.diff(edges)[strata] * size / total, strata, chances)
 
     @classmethod
-    def of_random_rows(cls, rows: np.ndarray, chances: np.ndarray) -> Self:
-        """The audit of distinct rows that were drawn uniformly by other means."""
+    def of_rows(cls, scores: Scores, rows: np.ndarray, chances: np.ndarray) -> Self:
+        """The audit of distinct rows that have no weights: `draw`'s own, or a uniform sample."""
+        drawn = cls.draw(scores, len(rows), chances=chances)
+        if set(drawn.rows) == set(rows):
+            return drawn
+        lean = (chances[rows].mean() - chances.mean()) * len(rows) ** 0.5
+        if len(rows) >= PRIOR_ROWS and abs(lean) > LOPSIDED * chances.std() + 0.01:
+            raise InputError(
+                f"its rows are far {'more' if lean > 0 else 'less'} confident than a random sample "
+                "would be, so they would bias the estimate. Draw the rows with --draw-audit."
+            )
         return cls(rows, np.ones(len(rows)), np.zeros(len(rows), int), chances)
 
     def estimate(self, correct: Any) -> Estimate:

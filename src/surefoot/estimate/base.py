@@ -1,6 +1,7 @@
 """The protocol of the estimators, and what they share: the reference, its temperature, a prior."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from surefoot.calibrate import Temperature
 from surefoot.errors import InputError
+from surefoot.estimate.line import ProbitLine
 from surefoot.estimate.result import Estimate
 from surefoot.priors import PriorLike, parse_prior
 from surefoot.scores import Scores
@@ -49,6 +51,7 @@ class Estimator(ABC):
 
     reference_: Reference | None = None
     calibrator_: Temperature | None = None
+    line_: ProbitLine | None = None
 
     def __init__(self, *, prior: PriorLike | None = None, calibrated: bool = False) -> None:
         self.prior = prior
@@ -58,7 +61,7 @@ class Estimator(ABC):
         """Learn from labelled scores, if there are any."""
         if (reference is None) != (labels is None):
             raise InputError("A reference needs both its scores and its labels.")
-        self.reference_ = self.calibrator_ = None
+        self.reference_ = self.calibrator_ = self.line_ = None
         if reference is not None:
             indices = checked(reference).encode_labels(labels)
             if self.calibrates and not self.calibrated:
@@ -68,16 +71,33 @@ class Estimator(ABC):
             self._fit(self.reference_)
         return self
 
+    def fit_line(self, shifted: Iterable[tuple[Scores, Any]]) -> Self:
+        """Learn which accuracy goes with which score, from (scores, labels) of shifted sets."""
+        if self.is_accuracy:
+            raise InputError(f"Only a ranking score needs shifted sets, and {self.name} is none.")
+        values, accuracies = [], []
+        for scores, labels in shifted:
+            values.append(self.as_fraction(self.score(scores)))
+            accuracies.append(float(np.mean(scores.predictions == scores.encode_labels(labels))))
+        self.line_ = ProbitLine.fit(values, accuracies)
+        return self
+
+    def as_fraction(self, score: float) -> float:
+        """`score` on a scale from 0 to 1, as the probit needs."""
+        return score
+
     def score(self, scores: Scores) -> float:
         """The method's number for these rows: an accuracy only if `is_accuracy`."""
         return float(self._score(*self._prepared(scores)))
 
     def estimate(self, scores: Scores) -> Estimate:
         """The accuracy. Except for `auto`, the interval allows for sampling and not for shift."""
+        if self.line_ is not None:
+            return self.line_.estimate(self.as_fraction(self.score(scores)))
         if not self.is_accuracy:
             raise InputError(
-                f"{self.name} is a ranking score, not an accuracy. Use its `score`, or map it to "
-                "an accuracy with estimate.ProbitLine."
+                f"{self.name} is a ranking score, not an accuracy. Use estimate.create(...).score, "
+                "or map it to an accuracy with fit_line."
             )
         return Estimate.of_proportion(self.score(scores), self._trials(len(scores)))
 

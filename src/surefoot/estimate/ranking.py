@@ -95,6 +95,9 @@ class NegativeEntropy(RankingScore):
 
     name = "negative-entropy"
 
+    def as_fraction(self, score: float) -> float:
+        return math.exp(score)
+
     def _score(self, scores: Scores, shares: np.ndarray) -> float:
         def total(chunk: Scores, rows: slice) -> float:
             shifted = chunk.shifted_logits()

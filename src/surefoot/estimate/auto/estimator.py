@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from surefoot.blocks import pick
+from surefoot.calibrate.base import sample_rows
 from surefoot.estimate.auto.blend import shipped_blends
 from surefoot.estimate.auto.clusters import Clusters, can_cluster
 from surefoot.estimate.auto.evidence import gather
 from surefoot.estimate.auto.profile import Profile, smoothed_shares
 from surefoot.estimate.auto.readings import Readings, read
-from surefoot.estimate.auto.sample import Sample, sampled_rows
+from surefoot.estimate.auto.sample import MOST_ROWS, Sample, floored_logits, probabilities_of
 from surefoot.estimate.base import Estimator, Reference
+from surefoot.estimate.outlook import chances_right
 from surefoot.estimate.result import Estimate
 from surefoot.scores import Scores
 
@@ -26,7 +29,7 @@ class Auto(Estimator):
     name = "auto"
 
     def _fit(self, reference: Reference) -> None:
-        rows = sampled_rows(reference.scores)
+        rows = sample_rows(reference.scores, MOST_ROWS)
         sample, labels = Sample.of(reference.scores[rows]), reference.labels[rows]
         self.shares_ = smoothed_shares(reference.labels, reference.scores.n_classes)
         self.profile_ = Profile(sample, labels)
@@ -41,6 +44,18 @@ class Auto(Estimator):
 
     def estimate(self, scores: Scores) -> Estimate:
         return self._estimate(*self._prepared(scores))
+
+    def chances(self, scores: Scores) -> np.ndarray:
+        """(N,) the chance that each row is right, once the logits' offsets are taken out."""
+        scores, shares = self._prepared(scores)
+        situation, readings, _ = self._read(scores, shares)
+        offsets = readings.offsets.astype(np.float32)
+
+        def restored(chunk: Scores, rows: slice) -> np.ndarray:
+            return pick(probabilities_of(floored_logits(chunk) - offsets), chunk.predictions)
+
+        chances = np.concatenate(scores.map_chunks(restored), dtype=np.float64)
+        return chances_right(chances, shipped_blends()[situation].weigh(readings)[0])
 
     def read(self, scores: Scores) -> tuple[str, Readings, float]:
         """What a blend is given: the situation that picks it, the readings and their trials."""
@@ -63,7 +78,7 @@ class Auto(Estimator):
         return self.shares_ if self.reference_ and self.prior is None else shares
 
     def _read(self, scores: Scores, shares: np.ndarray) -> tuple[str, Readings, float]:
-        sample, expected = Sample.of(scores[sampled_rows(scores)]), self._expected(shares)
+        sample, expected = Sample.of(scores[sample_rows(scores, MOST_ROWS)]), self._expected(shares)
         if self.reference_ is None:
             situation = "calibrated" if self.calibrated else "unknown"
             readings = read(sample, Profile(sample), expected, expected)

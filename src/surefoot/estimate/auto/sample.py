@@ -10,19 +10,15 @@ from surefoot.blocks import pick, row_dots, softmax
 from surefoot.scores import Scores
 
 MOST_ROWS = 20_000  # sampling then adds at most a third of a point
-MOST_CELLS = 2**23  # each step reads the sample twice
-FEWEST_ROWS = 1000  # however many classes there are
 DEEPEST_GAP = 25.0  # masked classes and zeros must not swamp the means of the logits
 WIDEST_OFFSET = 40.0  # with DEEPEST_GAP, this keeps float32 products normal
 QUIET = 1e-2  # a variance of logits that is too small to matter; keeps ratios finite
 
 
-def sampled_rows(scores: Scores) -> np.ndarray | slice:
-    """All rows, or the same random choice of them each time if there are many."""
-    size = max(min(MOST_ROWS, MOST_CELLS // scores.n_classes), FEWEST_ROWS)
-    if len(scores) <= size:
-        return slice(None)
-    return np.sort(np.random.default_rng(0).choice(len(scores), size, replace=False))
+def floored_logits(scores: Scores) -> np.ndarray:
+    """A new float32 array whose rows peak at 0 and go no lower than `DEEPEST_GAP`."""
+    logits = scores.shifted_logits()
+    return np.maximum(logits, -DEEPEST_GAP, out=logits).astype(np.float32, copy=False)
 
 
 def probabilities_of(logits: np.ndarray) -> np.ndarray:
@@ -40,8 +36,7 @@ class Sample:
 
     @classmethod
     def of(cls, scores: Scores) -> Self:
-        logits = scores.shifted_logits()
-        logits = np.maximum(logits, -DEEPEST_GAP, out=logits).astype(np.float32, copy=False)
+        logits = floored_logits(scores)
         logits -= logits.mean(axis=1, keepdims=True)
         return cls(logits, scores.predictions)
 
