@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 T = TypeVar("T")
 R = TypeVar("R")
 
-CHUNK_CELLS = 2**17  # two float32 work arrays of this size fit in a 1 MB L2 cache
+CHUNK_CELLS = 2**19  # stays in cache, yet long enough that threads seldom wait for the GIL
 LARGE_CHUNK_CELLS = 2**21  # for work that pays a fixed price for each column or chunk
 MOST_THREADS = 8  # beyond this, memory bandwidth and the GIL set the pace
 
@@ -36,11 +37,15 @@ def threaded_sum(function: Callable[[T], Any], items: Sequence[T]) -> np.ndarray
             result += function(item)
         return result
 
-    return np.sum(_in_runs(total, items), axis=0)
+    return reduce(np.add, _in_runs(total, items))
 
 
 def _in_runs(work: Callable[[Sequence[T]], R], items: Sequence[T]) -> list[R]:
     """One long run for each thread: a task for each item would spend its time on the GIL."""
+    if len(items) > 1:
+        # Once glibc has freed a block this large, it keeps smaller ones rather than returning
+        # each chunk's work arrays to the system and faulting them in again.
+        np.empty(2**24, np.uint8)
     threads = min(_thread_count(), len(items) // 2) if len(items) > 3 else 1
     if threads == 1:
         return [work(items)]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -66,9 +67,10 @@ def encode(labels: Any, classes: tuple[str, ...], rows: int, *, numbered: bool) 
     if values.ndim != 1:
         raise InputError(f"Labels must be one class for each row, but have shape {values.shape}.")
     if len(values) != rows:
+        lacking = "label" if len(values) < rows else "scores"
         raise InputError(
             f"There are {rows} rows of scores but {len(values)} labels, so "
-            f"{row_name(min(rows, len(values)))} has no {'label' if len(values) < rows else 'scores'}."
+            f"{row_name(min(rows, len(values)))} has no {lacking}."
         )
     if values.dtype.kind == "O" and not any(isinstance(v, str | bytes | None) for v in values):
         values = np.array(values.tolist())
@@ -122,5 +124,5 @@ class _Finder(dict[Any, int]):
 
     @staticmethod
     def _key(text: str) -> str | float:
-        number = as_number(text)
-        return number if number is not None and np.isfinite(number) else text.strip().casefold()
+        number, folded = as_number(text), normalize("NFKC", text).strip().casefold()
+        return number if number is not None and np.isfinite(number) else folded

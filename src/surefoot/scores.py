@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
-from surefoot.blocks import pick, row_sums, softmax
+from surefoot.blocks import layout, pick, row_sums, softmax
 from surefoot.chunking import CHUNK_CELLS, row_slices, threaded_map, threaded_sum
 from surefoot.errors import InputError
 from surefoot.labels import ColumnIndices, as_number, class_names, encode, some
@@ -17,7 +17,6 @@ R = TypeVar("R")
 Kind = Literal["logits", "probabilities"]
 
 MASKED = -1e30  # stands in for -inf: 0 × MASKED is 0, and float32 can still scale it
-NARROW = 48  # with fewer classes, NumPy reduces rows faster when columns are contiguous
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,9 +144,9 @@ class Scores:
 
     def shifted_logits(self) -> np.ndarray:
         """A new (N, C) array of finite logits whose rows peak at 0, in the faster layout."""
-        shifted = np.empty(self._values.shape, self.dtype, order=self._layout)
+        shifted = np.empty(self._values.shape, self.dtype, order=layout(self.n_classes))
         values, top = self._values, self._top
-        if self._layout == "F" or values.dtype != self.dtype:
+        if layout(self.n_classes) == "F" or values.dtype != self.dtype:
             shifted[:] = values
             values = shifted
         if self.kind == "probabilities":
@@ -163,7 +162,7 @@ class Scores:
     def new_probabilities(self) -> np.ndarray:
         """`probabilities` as a new array in the faster layout, for a chunk to work on."""
         if self._as_given:
-            block = np.array(self._values, self.dtype, order=self._layout)
+            block = np.array(self._values, self.dtype, order=layout(self.n_classes))
             return block.clip(0, 1, out=block)
         return softmax(self.shifted_logits())
 
@@ -204,6 +203,11 @@ class Scores:
         return Scores(
             self.classes, self.named, kind, predictions, probabilities, top, self._numbered
         )
+
+    def with_logits(self, logits: np.ndarray) -> "Scores":
+        """New logits for the same classes."""
+        predictions, top = checked_top(logits, "logits")
+        return Scores(self.classes, self.named, "logits", predictions, logits, top, self._numbered)
 
     def column_order(self, classes: Sequence[str] | None, count: int) -> list[int] | None:
         """Where each of another source's `count` classes lies here, or None if in its own place.
@@ -265,10 +269,6 @@ class Scores:
     @property
     def _as_given(self) -> bool:
         return self.kind == "probabilities" and self._scale == 1 and not self._floor
-
-    @property
-    def _layout(self) -> Literal["C", "F"]:
-        return "F" if self.n_classes < NARROW else "C"
 
     @property
     def _in_range(self) -> bool:

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from surefoot.blocks import pick, row_sums
+from surefoot.blocks import layout, row_sums, row_tops
 from surefoot.chunking import row_slices, threaded_map
 from surefoot.errors import InputError
 from surefoot.labels import as_array, row_name
@@ -41,9 +41,8 @@ def checked_top(values: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
     top = np.empty(len(values), np.float32 if values.dtype == np.float32 else np.float64)
 
     def check(rows: slice) -> None:
-        block = np.ascontiguousarray(values[rows], dtype=top.dtype)
-        block.argmax(axis=1, out=columns[rows])  # a NaN counts as the largest
-        top[rows] = pick(block, columns[rows])
+        block = np.asarray(values[rows], top.dtype, layout(values.shape[1]))
+        columns[rows], top[rows] = row_tops(block)
         if not np.isfinite(top[rows]).all():
             row = rows.start + np.flatnonzero(~np.isfinite(top[rows]))[0]
             causes = {np.inf: "a score is +inf", -np.inf: "every score is -inf"}

@@ -41,7 +41,7 @@ class Calibrator(ABC):
         return self
 
     def transform(self, scores: Scores) -> Scores:
-        """Calibrated scores, with the rows and columns of `scores`. Rows never affect each other."""
+        """Calibrated scores, with the columns of `scores`. Rows never affect each other."""
         order = self._column_order(scores)
         return self._transform(scores.floored(self.floor_), order)
 
@@ -121,7 +121,7 @@ def supported(rates: np.ndarray, rows: int, n_classes: int) -> np.ndarray:
 
 
 def sample_rows(scores: Scores, most: int = SAMPLE_CELLS) -> slice | np.ndarray:
-    """Every row, or a fixed random choice of rows that fits in memory and numbers `most` or fewer."""
+    """Every row, or a fixed random choice of at most `most` that fits in memory."""
     wanted = min(most, max(1, SAMPLE_CELLS // scores.n_classes))
     if len(scores) <= wanted:
         return slice(None)
@@ -129,7 +129,7 @@ def sample_rows(scores: Scores, most: int = SAMPLE_CELLS) -> slice | np.ndarray:
 
 
 def _floor(scores: Scores) -> float:
-    """Half the smallest probability on show, if there are zeros: they were rounded from below it."""
+    """If there are zeros, half the smallest other probability: they were rounded from below it."""
     if scores.kind == "logits":
         return 0.0
 

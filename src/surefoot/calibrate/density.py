@@ -59,7 +59,7 @@ class DensityRatio(Calibrator):
             needs = "with" if proximity is None else "without"
             raise InputError(f"This calibrator was fitted {needs} proximity. Apply it {needs} too.")
         corners = _corners(self._points(scores, proximity))
-        confidence = sum(self.accuracy_.take(node) * weight for node, weight in corners)
+        confidence = np.sum([self.accuracy_.take(node) * share for node, share in corners], axis=0)
         result = np.empty((len(scores), scores.n_classes), scores.dtype)
 
         def write(chunk: Scores, rows: slice) -> None:

@@ -74,5 +74,6 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return "predict_proba" if hasattr(self.estimator_, "predict_proba") else "decision_function"
 
     def _scores(self, values: np.ndarray) -> Scores:
-        kind = "probabilities" if self._response() == "predict_proba" else "logits"
-        return Scores.of_kind(kind, values)
+        if self._response() == "predict_proba":
+            return Scores.from_probabilities(values)
+        return Scores.from_logits(values)

@@ -89,6 +89,8 @@ def _reading(path: Path, member: str = "") -> Iterator[None]:
     where = f"{member!r} in {path}" if member else path
     try:
         yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing.") from error
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error, MemoryError) as error:
         if "object" in str(error).lower():
             raise InputError(

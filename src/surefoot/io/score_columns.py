@@ -3,16 +3,13 @@
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from surefoot.errors import InputError
-from surefoot.io.csv_layout import loose
-from surefoot.labels import as_number, some
+from surefoot.io.table import Table, loose
+from surefoot.labels import some
 from surefoot.scores import Kind
-
-if TYPE_CHECKING:
-    from surefoot.io.tables import Table
 
 # In order of preference: beside `true_label`, `label` is the prediction.
 LABELS = (
@@ -24,12 +21,16 @@ PREDICTIONS = (
     *("prediction", "predicted", "pred"),
 )
 CONFIDENCES = ("confidence", "conf")
+FILE_NAMES = ("path", "file", "filename", "image")
+TOP1_NAMES = frozenset(map(loose, PREDICTIONS + CONFIDENCES))
+DESCRIPTIVE_NAMES = frozenset(map(loose, (*LABELS, "correct")))
 IDENTIFIER = re.compile(r"(.*[_ -])?(id|index|idx)|row|fold|group|split|unnamed: \d+", re.I)
 PREFIX = re.compile(
     r"(?:(?P<logits>logits?)|(?P<probabilities>prob(?:a|s|as|ability|abilities)?)|p|scores?)"
     r"(?:[_ .:-]|(?=\d)|$)(?P<name>.*)",
     re.I | re.S,
 )
+MASK = -1e3
 TELLING_ROWS = 10  # a logit is never a whole number this many times running
 
 
@@ -38,7 +39,7 @@ def holds_fractions(cells: Sequence[str]) -> bool:
     return any(number % 1 > 0 for number in _numbers(cells))
 
 
-def find_labels(table: "Table", asked: str | None) -> str | None:
+def find_labels(table: Table, asked: str | None) -> str | None:
     """The label column: the one asked for, or one with a usual name."""
     if asked is not None:
         return table.require(asked)
@@ -46,7 +47,19 @@ def find_labels(table: "Table", asked: str | None) -> str | None:
     return next((n for n in found if n is not None and not holds_fractions(table.head[n])), None)
 
 
-def pick_scores(table: "Table", asked: str, labels: str | None) -> list[str]:
+def shared_key(first: Table, second: Table) -> str | None:
+    """The path or id column that both tables have; of several, the one that repeats least."""
+    keys = [
+        name
+        for name in first.names
+        if (loose(name) in FILE_NAMES or IDENTIFIER.fullmatch(name))
+        and not name.startswith("Unnamed: ")
+        and second.find(name)
+    ]
+    return max(keys, key=lambda name: len(set(first.head[name])), default=None)
+
+
+def pick_scores(table: Table, asked: str, labels: str | None) -> list[str]:
     """The columns named in `asked`, separated by commas. A name may hold wildcards."""
     picked: list[str] = []
     for pattern in map(str.strip, asked.split(",")):
@@ -56,43 +69,47 @@ def pick_scores(table: "Table", asked: str, labels: str | None) -> list[str]:
     return picked
 
 
-def find_scores(table: "Table", others: Sequence[str | None], kind: Kind | None) -> list[str]:
+def find_scores(table: Table, others: Sequence[str | None], kind: Kind | None) -> list[str]:
     """The columns that plainly hold scores. Where that is not plain, an error asks for them."""
-    reserved = set(map(loose, PREDICTIONS + CONFIDENCES))
-    descriptive = set(map(loose, (*LABELS, "correct")))
-    head = table.head
-    numeric = [
-        name
-        for name, cells in head.items()
-        if name not in others
-        and loose(name) not in reserved
-        and (name in table.lists or _mostly_numbers(cells) or kind_named(name))
-        and not name.startswith("Unnamed: ")
-        and (
-            holds_fractions(cells) or not (IDENTIFIER.fullmatch(name) or loose(name) in descriptive)
-        )
-    ]
+    names = [n for n in table.names if n not in others and not n.startswith("Unnamed: ")]
     for said in (kind, "logits", "probabilities"):
-        if said and (named := [name for name in numeric if kind_named(name) == said]):
+        if said and (named := [name for name in names if kind_named(name) == said]):
             return named
+    numeric = [name for name in names if _may_hold_scores(table, name)]
     if len(prefixed := [name for name in numeric if PREFIX.fullmatch(name)]) > 1:
         return prefixed
+    if not numeric:
+        raise InputError(
+            f"{table.path} has no column of scores for each class. It has {some(table.names)}."
+        )
+    if all(holds_fractions([name]) for name in numeric):
+        raise InputError(f"{table.path} needs a header, but starts with {some(table.names)}.")
+    head = table.head
     whole = [name for name in numeric if not holds_fractions(head[name])]
-    stems = Counter(re.sub(r"\d+$", "", name) for name in numeric)
-    odd = []
-    if len(whole) < len(numeric) and kind == "probabilities":
+    if len(whole) == len(numeric):
+        whole = []
+    if kind != "logits":  # a wrong choice shows in the sums
         return [n for n in numeric if n not in whole or set(_numbers(head[n])) <= {0, 1}]
-    if len(whole) < len(numeric):
-        odd = [n for n in whole if sum(abs(x) < 1e4 for x in _numbers(head[n])) >= TELLING_ROWS]
-        odd += [n for n in whole if any(1e4 < x < float("inf") for x in _numbers(head[n]))]
-    if len(stems) > 1 and max(stems.values()) > len(numeric) / 2:
-        odd += [name for name in numeric if stems[re.sub(r"\d+$", "", name)] == 1]
-    if odd and kind == "logits":
+    # A class that is masked with a large negative number is whole too.
+    odd = [name for name in whole if max(_numbers(head[name]), default=MASK) > MASK]
+    odd = odd if len(table) >= TELLING_ROWS else []
+    stems = [re.sub(r"\d+$", "", name) for name in numeric]
+    usual, uses = Counter(stems).most_common(1)[0]
+    if uses > len(numeric) / 2:
+        odd += [name for name, stem in zip(numeric, stems, strict=True) if stem != usual]
+    if odd:
         raise InputError(
             f"{table.path}: cannot tell whether the column {odd[0]!r} holds scores. "
             f"Name the score columns with --score-columns; the numeric ones are {some(numeric)}."
         )
     return numeric
+
+
+def in_class_order(columns: list[str]) -> list[str]:
+    """`z0`, `z1`, ... by their numbers, which labels then refer to. Other names stay in place."""
+    stem = re.sub(r"\d+$", "", columns[0])
+    numbered = [f"{stem}{number}" for number in range(len(columns))]
+    return numbered if set(numbered) == set(columns) else columns
 
 
 def kind_named(column: str) -> Kind | None:
@@ -109,12 +126,17 @@ def classes_named(columns: Sequence[str]) -> list[str]:
     return names if len(names) == len(columns) else list(columns)
 
 
-def _mostly_numbers(cells: Sequence[str]) -> bool:
-    return 2 * len(_numbers(cells)) >= max(1, sum(map(bool, cells)))
+def _may_hold_scores(table: Table, name: str) -> bool:
+    cells = table.head[name]
+    if loose(name) in TOP1_NAMES:
+        return False
+    if IDENTIFIER.fullmatch(name) or loose(name) in DESCRIPTIVE_NAMES:
+        return holds_fractions(cells)
+    return name in table.lists or 2 * len(list(_numbers(cells))) >= max(1, sum(map(bool, cells)))
 
 
-def _numbers(cells: Sequence[str]) -> list[float]:
+def _numbers(cells: Sequence[str]) -> Iterator[float]:
     # Generous, so that a column of "12%" is refused by name later rather than passed over.
-    cleaned = (cell.replace(",", ".").replace("−", "-").strip(" %'") for cell in cells)
-    numbers = (as_number(cell) for cell in cleaned if cell.lower() not in ("true", "false"))
-    return [number for number in numbers if number is not None]
+    for cell in cells:
+        with suppress(ValueError):
+            yield float(cell.replace(",", ".").replace("−", "-").strip(" %'"))

@@ -1,24 +1,23 @@
 """Scores, labels and the columns beside them, from NPZ, NPY, CSV and Parquet files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from surefoot.errors import InputError
 from surefoot.io import score_columns as layout
 from surefoot.io.arrays import Archive, read_npy
+from surefoot.io.table import Table
 from surefoot.labels import as_number, row_name, some
 from surefoot.scores import Kind, Scores
 
-if TYPE_CHECKING:
-    from surefoot.io.tables import Table
-
 FilePath = str | os.PathLike[str]
+Source = Table | Archive | None
 KINDS: tuple[Kind, ...] = ("logits", "probabilities")
 
 
@@ -34,7 +33,7 @@ class ScoreFile:
 
     path: Path
     scores: Scores
-    source: "Table | Archive | None"
+    source: Source
     score_columns: tuple[str, ...]
     label_column: str | None
     single_column: bool
@@ -62,7 +61,7 @@ class ScoreFile:
     def labels(self, file: FilePath | None = None, column: str | None = None) -> np.ndarray:
         """Column indices of the true classes, from `file` if given, or else from this one."""
         if file is not None:
-            labels = read_labels(file, column, beside=self.source)
+            labels = read_labels(file, column, len(self.scores), self.source)
         elif self.source is None or self.label_column is None:
             raise InputError(
                 f"{self.path} has no labels. Give a file of them with --labels, "
@@ -93,24 +92,23 @@ def read_scores(
     return scores_in(open_source(path), Path(path), kind, score_columns, label_column)
 
 
-def open_source(path: FilePath) -> "Table | Archive | None":
+def open_source(path: FilePath, expected: Sequence[str] = ()) -> Source:
     """The table or archive at `path`; None for an NPY file, which has no named parts."""
     path = Path(path)
-    if not path.is_file():
-        raise InputError(f"{path} is {'not a file' if path.exists() else 'missing'}.")
     if path.suffix.lower() in (".npy", ".npz"):
         return Archive(path) if path.suffix.lower() == ".npz" else None
-    from surefoot.io.tables import Table
+    from surefoot.io.tables import CsvTable, open_table  # DuckDB is slow to import
 
-    table = Table(path)
+    table = open_table(path, expected)
     # Class numbers make a header; any other row of numbers is data.
     numbers = all(as_number(name.replace(",", ".")) is not None for name in table.names)
-    data = numbers and not table.typed and not all(map(str.isdecimal, table.names))
-    return Table(path, header=False) if data else table
+    if numbers and isinstance(table, CsvTable) and not all(map(str.isdecimal, table.names)):
+        return CsvTable(path, header=False)
+    return table
 
 
 def scores_in(
-    source: "Table | Archive | None",
+    source: Source,
     path: Path,
     kind: Kind | None,
     score_columns: str | None,
@@ -137,12 +135,9 @@ def scores_in(
             raise InputError(f"{path} has no rows.")
         if score_columns:
             columns = layout.pick_scores(source, score_columns, labels)
-        elif not (
-            columns := layout.find_scores(source, [labels, aside and source.find(aside)], kind)
-        ):
-            raise InputError(
-                f"{path} has no column of scores for each class: {some(source.names)}."
-            )
+        else:
+            columns = layout.find_scores(source, [labels, aside and source.find(aside)], kind)
+        columns = layout.in_class_order(columns)
         kinds = set(map(layout.kind_named, columns))
         said = kinds.pop() if len(kinds) == 1 else None
         values = source.numbers(columns)
@@ -158,7 +153,7 @@ def scores_in(
     return ScoreFile(path, scores, source, tuple(columns), labels, single)
 
 
-def numbers_in(source: "Table | Archive | None", path: Path, name: str | None) -> np.ndarray | None:
+def numbers_in(source: Source, path: Path, name: str | None) -> np.ndarray | None:
     """The numeric column or array `name`, if one is asked for."""
     if name is None:
         return None
@@ -169,33 +164,30 @@ def numbers_in(source: "Table | Archive | None", path: Path, name: str | None) -
     return source[name]
 
 
-def read_labels(
-    path: FilePath, column: str | None, *, beside: "Table | Archive | None" = None
-) -> Any:
-    """Labels from a file of their own, in the order of the rows of scores in `beside`."""
-    source = open_source(path)
+def read_labels(path: FilePath, column: str | None, rows: int, beside: Source) -> Any:
+    """Labels from a file of their own, for the `rows` rows of scores in `beside`."""
+    source = open_source(path, [column or "label"])
     if source is None:
         return read_npy(Path(path))
     if isinstance(source, Archive):
         if (column or "labels") not in list(source):
             raise InputError(f"{path} has no array {column or 'labels'!r}: {some(list(source))}.")
         return source[column or "labels"]
-    from surefoot.io.tables import Table
+    from surefoot.io.tables import CsvTable
 
     name = layout.find_labels(source, column)
     if name is None and len(source.names) > 1:
         raise InputError(f"{path}: pick one of {some(source.names)} with --label-column.")
     if name is None:
-        return (source if source.typed else Table(path, header=False)).text(
-            source.names[0] if source.typed else "0"
+        # One column under an unusual name: only its length tells whether that is a label too.
+        headless = isinstance(source, CsvTable) and len(source) != rows
+        return (
+            CsvTable(Path(path), header=False).text("0") if headless else source.text(*source.names)
         )
-    if isinstance(beside, Table):
-        for key in set(source.names) & set(beside.names):
-            if key == "path" or (
-                layout.IDENTIFIER.fullmatch(key) and not key.startswith("Unnamed")
-            ):
-                _check_same_order(source, beside, key)
-    return source.text(name)
+    labels = source.text(name)
+    if isinstance(beside, Table) and (key := layout.shared_key(source, beside)):
+        return [labels[row] for row in _matching_rows(source, beside, key)]
+    return labels
 
 
 @contextmanager
@@ -218,10 +210,21 @@ def _score_array(archive: Archive, kind: Kind | None, asked: str | None) -> str:
     )
 
 
-def _check_same_order(labels: "Table", scores: "Table", key: str) -> None:
-    for row, (ours, theirs) in enumerate(zip(labels.text(key), scores.text(key), strict=False)):
-        if ours != theirs:
+def _matching_rows(labels: Table, scores: Table, key: str) -> Sequence[int]:
+    """The row of `labels` for each row of `scores`."""
+    have, wanted = labels.text(key), scores.text(key)
+    if have == wanted:
+        return range(len(have))
+    rows = {value: row for row, value in enumerate(have)}
+    if len(rows) < len(have):
+        raise InputError(
+            f"{key!r} repeats in {labels.path} and differs from {key!r} in {scores.path}, "
+            "so their rows cannot be matched."
+        )
+    for row, value in enumerate(wanted):
+        if value not in rows:
             raise InputError(
-                f"In {row_name(row)}, {key!r} is {ours!r} in {labels.path} but {theirs!r} in "
-                f"{scores.path}. Put the two files in the same order."
+                f"{labels.path} has no label for the {key!r} {value!r}, "
+                f"{row_name(row)} of {scores.path}."
             )
+    return [rows[value] for value in wanted]

@@ -1,5 +1,6 @@
 """A DuckDB connection that stays on this machine, and safe ways to put users' text into SQL."""
 
+import glob
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -27,6 +28,11 @@ def connect() -> duckdb.DuckDBPyConnection:
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def file_literal(path: Path) -> str:
+    """A path that DuckDB reads as one local file, not as a pattern or an address."""
+    return literal(glob.escape(str(path.absolute())))
 
 
 def identifier(name: str) -> str:

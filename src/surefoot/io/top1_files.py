@@ -1,29 +1,37 @@
 """Tables that log only each row's prediction and its confidence."""
 
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 
 from surefoot.errors import InputError
-from surefoot.io.arrays import Archive
-from surefoot.io.score_columns import CONFIDENCES, PREDICTIONS, find_labels, holds_fractions
-from surefoot.io.score_files import FilePath, naming, read_labels
+from surefoot.io.score_columns import (
+    CONFIDENCES,
+    PREDICTIONS,
+    find_labels,
+    holds_fractions,
+    kind_named,
+)
+from surefoot.io.score_files import FilePath, Source, naming, read_labels
+from surefoot.io.table import Table
 from surefoot.labels import agree, as_number, row_name, some
 from surefoot.metrics.outcomes import Outcomes
-
-if TYPE_CHECKING:
-    from surefoot.io.tables import Table
+from surefoot.scores import Kind
 
 
-def is_top1(table: "Table | Archive | None") -> "TypeGuard[Table]":
-    """Whether the table has a confidence column, and no score for each class beside it."""
-    if table is None or isinstance(table, Archive) or not (confidence := table.find(*CONFIDENCES)):
+def is_top1(table: Source, kind: Kind | None) -> TypeGuard[Table]:
+    """Whether the table has a confidence, and neither its names nor `kind` point to full scores."""
+    if not isinstance(table, Table) or not (confidence := table.find(*CONFIDENCES)):
         return False
-    fractions = [n for n, cells in table.head.items() if n != confidence and holds_fractions(cells)]
-    return len(fractions) < 2 and not table.lists
+    scored = [
+        name
+        for name, cells in table.head.items()
+        if name != confidence and (kind_named(name) or (kind and holds_fractions(cells)))
+    ]
+    return len(scored) < 2 and not set(table.lists) & set(table.names if kind else scored)
 
 
-def read_top1(table: "Table", labels: FilePath | None, label_column: str | None) -> Outcomes:
+def read_top1(table: Table, labels: FilePath | None, label_column: str | None) -> Outcomes:
     """Outcomes from `confidence` with either `correct`, or a prediction and a label."""
     if not len(table):
         raise InputError(f"{table.path} has no rows.")
@@ -33,7 +41,9 @@ def read_top1(table: "Table", labels: FilePath | None, label_column: str | None)
     predicted = table.find(*PREDICTIONS, "label")
     if predicted not in (None, truth) and (labels or truth):
         actual = (
-            read_labels(labels, label_column, beside=table) if labels else table.text(str(truth))
+            read_labels(labels, label_column, len(table), table)
+            if labels
+            else table.text(str(truth))
         )
         with naming(table.path):
             correct = _compare(table.text(str(predicted)), np.ravel(actual).astype(str).tolist())

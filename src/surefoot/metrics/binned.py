@@ -78,7 +78,7 @@ def reliability(
     edges = [0.0, *inner.tolist(), 1.0]
     confidence, accuracy = totals.mean(totals.confidence), totals.mean(totals.correct)
     return tuple(
-        ReliabilityBin(edges[i], edges[i + 1], rows, float(confidence[i]), float(accuracy[i]))
+        ReliabilityBin(edges[i], edges[i + 1], int(rows), float(confidence[i]), float(accuracy[i]))
         for i, rows in enumerate(totals.rows.tolist())
         if rows
     )

@@ -1,11 +1,12 @@
 """Bins of confidence, and the totals in them from which every binned error follows."""
 
-from dataclasses import dataclass
-from typing import Literal
+import math
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from surefoot.blocks import pick
+from surefoot.chunking import row_slices, threaded_sum
 from surefoot.errors import InputError
 from surefoot.metrics.outcomes import Outcomes
 from surefoot.scores import Scores
@@ -14,8 +15,7 @@ Binning = Literal["width", "mass"]
 MOST_BINS = 10_000
 
 
-@dataclass(frozen=True)
-class Totals:
+class Totals(NamedTuple):
     """Rows, right answers and summed confidence, with bins along the last axis."""
 
     rows: np.ndarray
@@ -25,7 +25,7 @@ class Totals:
     @classmethod
     def of(cls, seen: Outcomes, index: np.ndarray, shape: tuple[int, ...]) -> "Totals":
         """Add each outcome to the flat bin `index`."""
-        size = int(np.prod(shape))
+        size = math.prod(shape)
         tally = np.bincount(2 * index + seen.correct, minlength=2 * size).reshape(*shape, 2)
         confidence = np.bincount(index, seen.confidence, size).reshape(shape)
         return cls(tally.sum(axis=-1), tally[..., 1], confidence)
@@ -75,7 +75,13 @@ def bin_index(values: np.ndarray, bins: int, binning: Binning) -> np.ndarray:
 
 def top_label_totals(seen: Outcomes, bins: int, binning: Binning = "width") -> Totals:
     """(bins,) totals of the predictions."""
-    return Totals.of(seen, bin_index(seen.confidence, bins, binning), (bins,))
+    if binning != "width":
+        return Totals.of(seen, bin_index(seen.confidence, bins, binning), (bins,))
+
+    def tally(rows: slice) -> Totals:
+        return Totals.of(seen[rows], width_index(seen.confidence[rows], bins), (bins,))
+
+    return Totals(*threaded_sum(tally, row_slices(len(seen), 2)))
 
 
 def past_first_bin(block: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:

@@ -95,6 +95,7 @@ def evaluate(
         values.update(
             classes=scores.classes, classwise_ece=binned.classwise_ece(scores, labels, bins)
         )
+    values.update({name: interval.value for name, interval in intervals.items()})
     curve = risk_coverage(seen)
     return Evaluation(
         rows=len(seen),
@@ -111,7 +112,7 @@ def evaluate(
         ),
         reliability=binned.reliability(seen, None, bins),
         risk_coverage=curve.thinned(CURVE_POINTS),
-        **values | {name: interval.value for name, interval in intervals.items()},
+        **values,
     )
 
 
@@ -140,7 +141,7 @@ class _Resampler:
     ) -> dict[str, Interval]:
         index = bin_index(self._seen.confidence, self._bins, binning) + self._group * self._bins
         grouped = Totals.of(self._seen, index, (self._groups, self._bins))
-        drawn = Totals(*(self._weights @ total for total in vars(grouped).values()))
+        drawn = Totals(*(self._weights @ total for total in grouped))
         return {name: self._interval(metric(drawn)) for name, metric in metrics.items()}
 
     def _interval(self, values: np.ndarray) -> Interval:

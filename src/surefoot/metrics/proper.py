@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.metrics.outcomes import Outcomes, checked_labels, correctness
 from surefoot.blocks import pick, row_dots
+from surefoot.metrics.outcomes import Outcomes, checked_labels, correctness
 from surefoot.scores import MASKED, Scores
 
 # What a label of probability 0 costs, as in scikit-learn: 36.04.

@@ -51,7 +51,7 @@ def evaluate(
     source = open_source(scores)
     proximity = numbers_in(source, scores, proximity_column)
     measured: metrics.Outcomes | Scores
-    if score_columns is None and is_top1(source):
+    if score_columns is None and is_top1(source, options.plain(kind)):
         measured, truth = read_top1(source, labels, label_column), None
     else:
         file = scores_in(
