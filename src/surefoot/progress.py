@@ -9,11 +9,12 @@ Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 
 @contextmanager
-def _silent(description: str, total: int | None) -> Iterator[Advance]:
+def silent(description: str, total: int | None) -> Iterator[Advance]:
+    """The listener that draws nothing."""
     yield lambda steps: None
 
 
-_listener: ContextVar[Listener] = ContextVar("progress_listener", default=_silent)
+_listener: ContextVar[Listener] = ContextVar("progress_listener", default=silent)
 
 
 def task(description: str, total: int | None = None) -> AbstractContextManager[Advance]:

@@ -1,11 +1,10 @@
 """From examples, class names and unlabelled images to a model."""
 
 from collections import Counter
-from dataclasses import asdict
 
 import numpy as np
 
-from surefoot import progress
+from surefoot import metrics, progress
 from surefoot.adapt.novelty import Novelty
 from surefoot.adapt.task import Task, Views
 from surefoot.classifier import material, tuning
@@ -14,12 +13,11 @@ from surefoot.classifier.names import merge_names
 from surefoot.classifier.results import FitSummary, Suspect
 from surefoot.classifier.settings import Settings
 from surefoot.encode import checkpoint
-from surefoot.encode.cache import Cache, cache_folder, fingerprint
 from surefoot.encode.checkpoint import Checkpoint
-from surefoot.encode.encoder import Encoder, identify
+from surefoot.encode.encoder import Encoder
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower
-from surefoot.encode.towers import DinoTower, LanguageTower, ResNetTower
+from surefoot.encode.towers import DinoTower, LanguageTower
 from surefoot.errors import InputError
 from surefoot.io.examples import Examples
 from surefoot.io.folders import Listing
@@ -29,6 +27,7 @@ from surefoot.scores import Scores
 
 # An example is suspect if, held out, another class is this many times as likely as its label.
 SUSPECT_ODDS = 10
+EXAMPLES_PER_BIN = 12
 
 
 def fit_model(
@@ -95,6 +94,7 @@ def fit_model(
         suspects=_suspects(getattr(head, "held_out_", None), labels, labelled.paths),
         skipped_examples=labelled.skipped,
         skipped_unlabelled=skipped,
+        held_out=_reliability(getattr(head, "held_out_", None), labels),
     )
     return Model(classes, towers, head, text, novelty, origin), summary
 
@@ -122,21 +122,18 @@ def _self_supervised(settings: Settings, paths: list[str]) -> list[Tower]:
     if settings.ssl == "dinov2":
         return [DinoTower(Checkpoint.resolve(checkpoint.DINOV2_CHECKPOINT))]
 
-    from surefoot.train.simclr import RESNET_CHECKPOINT, Schedule, pretrain
+    from surefoot.train.simclr import Schedule, simclr_tower
 
     steps = settings.simclr_steps
-    schedule = Schedule() if steps is None else Schedule(steps=steps)
-    resnet = Checkpoint.resolve(RESNET_CHECKPOINT)
-    with Cache() as cache:
-        digests, _ = identify(cache, paths)
-    by_content = dict(sorted((digest.hex(), paths[row]) for row, digest in digests.items()))
-    run = fingerprint([resnet.revision, asdict(schedule), list(by_content)])
-    weights = pretrain(
-        list(by_content.values()),
-        schedule=schedule,
-        resume=cache_folder() / "training" / f"simclr-{run}.safetensors",
-    )
-    return [ResNetTower(resnet, weights=weights, settings={"image_size": schedule.image_size})]
+    return [simclr_tower(paths, Schedule() if steps is None else Schedule(steps=steps))]
+
+
+def _reliability(held_out: Scores | None, labels: np.ndarray) -> tuple[metrics.ReliabilityBin, ...]:
+    rows = np.bincount(labels)[labels] > 1
+    bins = min(int(rows.sum()) // EXAMPLES_PER_BIN, 10)
+    if held_out is None or not bins:
+        return ()
+    return metrics.reliability(held_out[rows], labels[rows], bins, binning="mass")
 
 
 def _suspects(held_out: Scores | None, labels: np.ndarray, paths: list[str]) -> list[Suspect]:

@@ -8,8 +8,6 @@ from pathlib import Path
 from surefoot.errors import InputError
 from surefoot.io.folders import IMAGE_SUFFIXES, Skipped, is_clutter, scan
 
-ExampleSource = str | os.PathLike[str] | Mapping[str, str] | Mapping[Path, str]
-
 
 @dataclass(frozen=True)
 class Examples:
@@ -30,8 +28,13 @@ class Examples:
     skipped: list[Skipped] = field(default_factory=list)
 
 
+ExampleSource = Examples | str | os.PathLike[str] | Mapping[str, str] | Mapping[Path, str]
+
+
 def read_examples(source: ExampleSource) -> Examples:
     """Read a folder per class, a table with `path`, `label` and maybe `group`, or {path: label}."""
+    if isinstance(source, Examples):
+        return source
     if isinstance(source, Mapping):
         paths = [str(Path(path).absolute()) for path in source]
         labels = [str(label) for label in source.values()]
@@ -76,13 +79,14 @@ def _from_table(table: Path) -> Examples:
             missing = "label" if name else "path"
             raise InputError(f"{table}: the row of {name or label!r} has no {missing}.")
     return Examples(
-        [_locate(name, table.parent) for name in names],
+        [locate(name, table.parent) for name in names],
         labels,
         columns.get("group", [""] * len(names)),
         tuple(sorted(set(labels))),
     )
 
 
-def _locate(name: str, folder: Path) -> str:
+def locate(name: str, folder: Path) -> str:
+    """The file that a table in `folder` means by `name`."""
     # A table written on Windows separates folders with backslashes.
     return str(folder / name if (folder / name).exists() else folder / name.replace("\\", "/"))
