@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from surefoot import calibrate, estimate, metrics
+    from surefoot import calibrate, estimate, metrics, report
     from surefoot.classifier import Classifier
     from surefoot.errors import InputError
     from surefoot.scores import Scores
 
-__all__ = ["Classifier", "InputError", "Scores", "calibrate", "estimate", "metrics"]
+__all__ = ["Classifier", "InputError", "Scores", "calibrate", "estimate", "metrics", "report"]
 
 _HOMES = {"Classifier": "classifier", "InputError": "errors", "Scores": "scores"}
 

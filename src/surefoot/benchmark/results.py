@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, median, stdev
 
 from surefoot.io.folders import Skipped
+from surefoot.notebook import Displayed
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,6 @@ class Trial:
     """One method with one draw of examples. Figures are fractions, on the test images.
 
     Attributes:
-        examples: How many distinct, readable examples the draw had.
         estimate, low, high: The classifier's own estimate of `accuracy`, and its 90% interval.
         seconds: Fitting and predicting, on features that are already in the cache.
     """
@@ -20,7 +20,6 @@ class Trial:
     method: str
     shots: int
     seed: int
-    examples: int
     accuracy: float
     ece: float
     estimate: float
@@ -54,12 +53,13 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class FewShotResult:
+class FewShotResult(Displayed):
     """Methods × shots × seeds on one data set.
 
     Attributes:
         test_images: How many were graded.
         shot_files: The data set's own draws that were used, by file name.
+        short_classes: Those with fewer training images than the most shots. They give all they have.
         skipped: The files that could not be read.
     """
 
@@ -69,6 +69,7 @@ class FewShotResult:
     classes: int
     test_images: int
     shot_files: list[str]
+    short_classes: list[str]
     cells: list[Cell]
     trials: list[Trial]
     skipped: list[Skipped]

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from surefoot.errors import InputError
 
-for _module in ("PIL", "pillow_heif", "filelock", "onnxruntime", "torch", "transformers"):
+for _module in ("PIL", "pillow_heif", "filelock", "flask", "onnxruntime", "torch", "transformers"):
     if find_spec(_module) is None:
         raise InputError(
             f"Images need the vision extra, and {_module} is missing. "

@@ -36,11 +36,6 @@ def predict(
     sample = material.sample_rows(len(scores))
     views = encoder.read([encoding.digests[row] for row in sample])
     accuracy = model.head.accuracy(scores[sample], views)
-    check = None
-    if target_accuracy is not None:
-        # Between the estimate and its lower end, since missing the target costs more.
-        cautious = (accuracy.value + accuracy.low) / 2
-        check = outlook.rows_to_check(scores.confidence, cautious, target_accuracy)
     return Predictions(
         root=listing.root,
         paths=[listing.names[row] for row in encoding.rows],
@@ -48,7 +43,6 @@ def predict(
         runner_up=runner_up,
         novelty=novelty,
         unknown=None if novelty is None else novelty > THRESHOLD,
-        check=check,
         target_accuracy=target_accuracy,
         label_next=sample[_worth_labelling(model, scores[sample], views)],
         estimated_accuracy=accuracy,

@@ -2,14 +2,18 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from surefoot.estimate import Estimate
-from surefoot.estimate.outlook import ClassOutlook
+from surefoot.estimate.outlook import ClassOutlook, rows_to_check
 from surefoot.io.folders import Skipped
+from surefoot.io.runs import Run, as_text, writing_sidecar
+from surefoot.metrics import ReliabilityBin
+from surefoot.notebook import Displayed
 from surefoot.scores import Scores
 
 DECIMALS = 4
@@ -33,6 +37,7 @@ class FitSummary:
         examples: The number of distinct examples of each class.
         unlabelled: The number of distinct unlabelled images.
         encoded: How many of all those were new to the cache.
+        held_out: The reliability of the examples when each is held out, if there are enough.
     """
 
     method: str
@@ -42,10 +47,11 @@ class FitSummary:
     suspects: list[Suspect]
     skipped_examples: list[Skipped]
     skipped_unlabelled: list[Skipped]
+    held_out: tuple[ReliabilityBin, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Predictions:
+class Predictions(Displayed):
     """The answers for N readable images, and what they say about the whole set.
 
     Attributes:
@@ -54,7 +60,6 @@ class Predictions:
         runner_up: (N,) the column of each image's second class.
         novelty: (N,) from 0 to 1: how unlike every class each image looks, if the model can tell.
         unknown: (N,) whether it looks like none of the classes.
-        check: (N,) under a target accuracy, the images to check by eye so that the rest meet it.
         label_next: The rows most worth labelling, the best first.
         classes: Estimated count, precision and recall of each class.
         encoded: How many images were new to the cache.
@@ -67,7 +72,6 @@ class Predictions:
     runner_up: np.ndarray
     novelty: np.ndarray | None
     unknown: np.ndarray | None
-    check: np.ndarray | None
     target_accuracy: float | None
     label_next: np.ndarray
     estimated_accuracy: Estimate
@@ -93,13 +97,23 @@ class Predictions:
         """(N,) the probability that each label is right."""
         return self.scores.confidence
 
+    @cached_property
+    def check(self) -> np.ndarray | None:
+        """`to_check` for the target accuracy, if one was given."""
+        return None if self.target_accuracy is None else self.to_check(self.target_accuracy)
+
+    def to_check(self, target_accuracy: float) -> np.ndarray:
+        """(N,) whether to check each image by eye, so that the rest meet the target."""
+        # Between the estimate and its lower end, since missing the target costs more.
+        cautious = (self.estimated_accuracy.value + self.estimated_accuracy.low) / 2
+        return rows_to_check(self.confidence, cautious, target_accuracy)
+
     def columns(self) -> dict[str, Any]:
         """The table that `save` writes, ready for a data frame."""
         ranks = np.ma.masked_all(len(self), np.int32)
         ranks[self.label_next] = 1 + np.arange(len(self.label_next))
         columns = {
-            # A name that is not valid Unicode cannot go into a table as it is.
-            "path": [os.fsencode(path).decode(errors="backslashreplace") for path in self.paths],
+            "path": [as_text(path) for path in self.paths],
             "label": self.labels,
             "confidence": self.confidence.round(DECIMALS),
             "runner_up": self._names(self.runner_up),
@@ -115,11 +129,11 @@ class Predictions:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table as CSV, Parquet or JSON Lines, with the run's sidecar beside it."""
-        from surefoot.io.runs import Run, writing_sidecar
         from surefoot.io.tables import write_table
 
         settings = self.origin | {"target_accuracy": self.target_accuracy}
-        run = Run(self.root, self.paths, self.scores, settings, self.skipped)
+        suggested, accuracy = self.label_next.tolist(), self.estimated_accuracy.bounds()
+        run = Run(self.root, self.paths, self.scores, settings, self.skipped, suggested, accuracy)
         with writing_sidecar(run, path):
             write_table(self.columns(), path)
 

@@ -11,6 +11,7 @@ from surefoot.errors import InputError
 from surefoot.estimate.audit import Audit
 from surefoot.estimate.base import Estimator
 from surefoot.estimate.result import Estimate
+from surefoot.notebook import Displayed
 from surefoot.scores import Scores
 
 MOST_GROUPS = 5000  # ten years by day, and a bit
@@ -93,7 +94,7 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Assessment(Displayed):
     """All that `surefoot estimate` found. `findings` has one for each file, the best first."""
 
     method: str

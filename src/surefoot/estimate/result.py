@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from surefoot.metrics.intervals import wilson
+from surefoot.notebook import Displayed
 
 Z90 = 1.6448536269514722  # the normal quantile that leaves 5% on each side
 
@@ -43,7 +44,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Displayed):
     """An accuracy and its 90% interval, as fractions."""
 
     value: float

@@ -20,15 +20,33 @@ from surefoot.metrics.selective import (
     threshold_for_accuracy,
 )
 from surefoot.metrics.smooth import smooth_ece
+from surefoot.notebook import Displayed
 from surefoot.scores import Scores
 
 GROUPS = 500  # enough to fix an interval's width to 3%
 RESAMPLES = 1000
 CURVE_POINTS = 100
+TITLES = {
+    "accuracy": "Accuracy",
+    "mean_confidence": "Mean confidence",
+    "signed_gap": "Confidence less accuracy",
+    "ece": "ECE",
+    "ece_if_calibrated": "ECE by chance, if calibrated",
+    "equal_mass_ece": "Equal-mass ECE",
+    "debiased_ece": "Debiased ECE",
+    "smooth_ece": "Smooth ECE",
+    "classwise_ece": "Class-wise ECE",
+    "piece": "PIECE",
+    "mce": "MCE",
+    "weighted_mce": "Weighted MCE",
+    "nll": "NLL",
+    "brier": "Brier score",
+    "aurc": "AURC",
+}
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Displayed):
     """The metrics of the same names, as fractions. A top-1 log has no `nll`, `brier` or classes.
 
     Attributes:
@@ -59,6 +77,16 @@ class Evaluation:
     threshold: Threshold | None
     reliability: tuple[binned.ReliabilityBin, ...]
     risk_coverage: RiskCoverage
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """A header, and a row of text for each metric."""
+        rows = []
+        for name, title in TITLES.items():
+            if (value := getattr(self, name)) is not None:
+                span = self.intervals.get(name)
+                bounds = f"{span.low:.4f} to {span.high:.4f}" if span else ""
+                rows.append([title, f"{value:.4f}", bounds])
+        return ["Metric", "Value", f"{self.level:.0%} interval"], rows
 
 
 def evaluate(

@@ -16,7 +16,7 @@ from surefoot.errors import InputError
 from surefoot.io.atomic import atomic_path, check_writable
 
 INK, MUTED, FAINT = "#22302c", "#66736e", "#e3e7e3"
-GREEN, ORANGE = "#1f7a68", "#c8651b"
+GREEN, PALE, ORANGE = "#1f7a68", "#a9d3c8", "#c8651b"
 # The first two differ in lightness too, for readers who confuse their hues.
 COLOURS = (GREEN, ORANGE, "#3f6fb5", "#a3478f", "#8a8423", "#5bb0d1", "#b23a3a", MUTED)
 MARKERS = "osD^vP"
@@ -77,7 +77,8 @@ def svg(drawn: Figure) -> bytes:
     with mpl.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         drawn.savefig(content, format="svg", transparent=True, metadata={"Date": None})
-    return content.getvalue()
+    font = b"text{font-family:system-ui,sans-serif!important}</style>"
+    return content.getvalue().replace(b"</style>", font, 1)
 
 
 def percent(ax: Axes, axes: str = "xy") -> None:

@@ -9,6 +9,7 @@ import typer
 
 from surefoot.cli import score_options as options
 from surefoot.cli.output import JsonOption, print_json, print_line, printable
+from surefoot.cli.report_option import ReportOption, write_report
 from surefoot.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def calibrate(
     by_class: Annotated[
         bool, typer.Option("--by-class", help="Hold the coverage within each class.")
     ] = False,
+    report: ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Learn a calibrator from a labelled reference, and apply it to SCORES."""
@@ -98,6 +100,14 @@ def calibrate(
             result["rows_needed"] = conformal.rows_needed
     if save is not None:
         calibrator.save(save)
+    write_report(
+        report,
+        calibrator,
+        scores=target.scores,
+        reference=None if saved else (known.scores, truth),
+        extras=_proximity(target, proximity_column),
+        reference_extras=None if saved else _proximity(known, proximity_column),
+    )
     if as_json:
         print_json(result)
     else:

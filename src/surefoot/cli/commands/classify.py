@@ -5,6 +5,7 @@ import typer
 from surefoot.cli import image_options as options
 from surefoot.cli import summaries
 from surefoot.cli.output import JsonOption, print_json, print_line
+from surefoot.cli.report_option import ReportOption, write_report
 
 
 def classify(
@@ -25,6 +26,7 @@ def classify(
     pid: options.Pid = False,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
+    report: ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Label a folder of images, from examples, class names or both."""
@@ -34,6 +36,7 @@ def classify(
         images, examples, classes=classes, target_accuracy=target_accuracy
     )
     predictions.save(output)
+    write_report(report, predictions, fit=classifier.summary_)
     assert classifier.summary_
     if as_json:
         print_json(summaries.predictions_record(predictions, output) | {"fit": classifier.summary_})

@@ -10,6 +10,7 @@ import typer
 
 from surefoot.cli import score_options as options
 from surefoot.cli.output import JsonOption, print_json, printable
+from surefoot.cli.report_option import ReportOption, write_report
 from surefoot.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ def estimate(
     kind: options.KindOption = None,
     score_columns: options.ScoreColumnsOption = None,
     label_column: options.LabelColumnOption = None,
+    report: ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Estimate the accuracy of scores that have no labels, with a 90% interval."""
@@ -129,6 +131,7 @@ def estimate(
             print(printable(note), "then run this again with --audit.", file=sys.stderr)
     if fail_below is not None:
         result = replace(result, threshold=Gate.check(fail_below, fail_on.value, result.findings))
+    write_report(report, result)
     if as_json:
         print_json(json_fields(result))
     else:

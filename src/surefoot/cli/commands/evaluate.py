@@ -6,28 +6,11 @@ import typer
 
 from surefoot.cli import score_options as options
 from surefoot.cli.output import JsonOption, print_json, print_line, print_table
+from surefoot.cli.report_option import ReportOption, write_report
 
 if TYPE_CHECKING:
     from surefoot.metrics import Evaluation
     from surefoot.scores import Scores
-
-TITLES = {
-    "accuracy": "Accuracy",
-    "mean_confidence": "Mean confidence",
-    "signed_gap": "Confidence less accuracy",
-    "ece": "ECE",
-    "ece_if_calibrated": "ECE by chance, if calibrated",
-    "equal_mass_ece": "Equal-mass ECE",
-    "debiased_ece": "Debiased ECE",
-    "smooth_ece": "Smooth ECE",
-    "classwise_ece": "Class-wise ECE",
-    "piece": "PIECE",
-    "mce": "MCE",
-    "weighted_mce": "Weighted MCE",
-    "nll": "NLL",
-    "brier": "Brier score",
-    "aurc": "AURC",
-}
 
 
 def evaluate(
@@ -41,6 +24,7 @@ def evaluate(
     target_accuracy: Annotated[
         float | None, typer.Option(help="Find the confidence above which accuracy is this high.")
     ] = None,
+    report: ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure the accuracy and calibration of labelled scores, or of a top-1 table."""
@@ -61,6 +45,7 @@ def evaluate(
     result = metrics.evaluate(
         measured, truth, bins=bins, target_accuracy=target_accuracy, proximity=proximity
     )
+    write_report(report, result, scores=measured, labels=truth)
     if as_json:
         print_json(result)
     else:
@@ -74,14 +59,7 @@ def _print(result: "Evaluation") -> None:
     about = f"{len(classes):,} classes: {some(classes)}" if classes else "top-1 only"
     print_line(f"{result.rows:,} rows, {about}")
     print_line()
-    rows = []
-    for name, title in TITLES.items():
-        if (value := getattr(result, name)) is not None:
-            span = result.intervals.get(name)
-            rows.append(
-                [title, f"{value:.4f}", f"{span.low:.4f} to {span.high:.4f}" if span else ""]
-            )
-    print_table(["Metric", "Value", f"{result.level:.0%} interval"], rows)
+    print_table(*result.table())
     print_line()
     print_table(
         ["Confidence", "Rows", "Mean", "Accuracy"],

@@ -8,6 +8,7 @@ import typer
 from surefoot.cli import image_options as options
 from surefoot.cli import summaries
 from surefoot.cli.output import JsonOption, print_json
+from surefoot.cli.report_option import ReportOption, write_report
 from surefoot.errors import InputError
 
 
@@ -24,6 +25,7 @@ def predict(
     target_accuracy: options.TargetAccuracy = None,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
+    report: ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Label a folder of images with a saved model."""
@@ -39,6 +41,7 @@ def predict(
         classifier = classifier.with_added_classes(add_classes)
     predictions = classifier.predict(images, target_accuracy=target_accuracy)
     predictions.save(output)
+    write_report(report, predictions)
     if as_json:
         print_json(summaries.predictions_record(predictions, output))
     else:

@@ -1,0 +1,116 @@
+"""The report of `estimate`."""
+
+from collections.abc import Sequence
+
+from surefoot.estimate import Estimate
+from surefoot.estimate.assessment import Assessment, Finding
+from surefoot.report import plots
+from surefoot.report.parts import Page, Plot, Section, Table
+from surefoot.report.words import about, count, share, span
+
+BOUNDS = {"value": "estimate", "low": "interval’s lower end", "high": "interval’s upper end"}
+
+
+def page(result: Assessment | Estimate) -> Page:
+    """The best set's estimate, then the ranking of several sets, the slices and the evidence."""
+    if isinstance(result, Estimate):
+        return Page(
+            "An accuracy estimate", _headline(result), _lines(result), result, *_evidence(result)
+        )
+    best, several = result.findings[0], len(result.findings) > 1
+    accuracy, least = best.estimated_accuracy, result.threshold and result.threshold.least
+    if accuracy is None:
+        headline = f"The {result.method} score is {best.score:.3f}"
+        lines = ["This score ranks sets of answers, the higher the better. It is not an accuracy."]
+    else:
+        headline, lines = _headline(accuracy), _lines(accuracy)
+    if several:
+        lines.insert(0, f"That is for {best.name}, the best of {len(result.findings):,}.")
+    facts, sections = _evidence(accuracy)
+    for finding in reversed(result.findings):
+        if finding.groups:
+            title = f"By {result.by}" + f", in {finding.name}" * several
+            sections[:0] = _comparison(title, result.by or "", finding.groups, least)
+    if several:
+        sections[:0] = _comparison("Ranking", "File", result.findings, least)
+    return Page(
+        subject=f"{count(best.rows, 'answer')} in {best.name}, by the method {result.method}",
+        headline=headline,
+        accuracy=accuracy,
+        lines=[*lines, _basis(result), *_gate(result)],
+        facts=facts,
+        sections=sections,
+    )
+
+
+def _headline(accuracy: Estimate) -> str:
+    return f"{about(accuracy.value).capitalize()} of the answers should be right"
+
+
+def _lines(accuracy: Estimate) -> list[str]:
+    interval = span(accuracy.low, accuracy.high)
+    reason = [accuracy.evidence.reason] if accuracy.evidence else []
+    return [f"The true figure most likely lies within {interval} (a 90% interval).", *reason]
+
+
+def _basis(result: Assessment) -> str:
+    if (audit := result.audit) is None:
+        return (
+            "No labels of these answers were used. Only an audit, in which someone labels a "
+            "sample, can see a change in what the labels mean."
+        )
+    return (
+        f"This rests on an audit of {count(audit.labels, 'label')}, with {audit.right:,} right. "
+        f"The scores alone suggested {share(audit.without_labels.value)}."
+    )
+
+
+def _gate(result: Assessment) -> list[str]:
+    if (gate := result.threshold) is None:
+        return []
+    rule = f"The {BOUNDS[gate.bound]} had to reach {100 * gate.least:g}%"
+    if not gate.failed:
+        return [f"Passed. {rule}, and it does."]
+    more = f" and {len(gate.failed) - 5:,} more" * (len(gate.failed) > 5)
+    return [f"Failed. {rule}, and falls short for {', '.join(gate.failed[:5])}{more}."]
+
+
+def _comparison(
+    title: str, heading: str, findings: Sequence[Finding], least: float | None
+) -> list[Section]:
+    named = {f.name: f.estimated_accuracy for f in findings if f.estimated_accuracy}
+    worst_first = sorted(findings, key=lambda finding: finding.merit)
+    if not named:
+        rows = [[f.name, f"{f.rows:,}", f"{f.score:.3f}"] for f in reversed(worst_first)]
+        return [Section(title, "The best first.", [Table.of([heading, "Rows", "Score"], rows)])]
+    rows = [
+        [f.name, f"{f.rows:,}", share(found.value), span(found.low, found.high)]
+        for f in worst_first
+        if (found := f.estimated_accuracy)
+    ]
+    plot = Plot.of("Each estimate and its interval", plots.estimates, named, least)
+    table = Table.of([heading, "Rows", "Accuracy", "Likely range"], rows)
+    return [
+        Section(title, "Each estimate, with its 90% interval in a lighter shade.", [plot]),
+        Section("In numbers", "The lowest first.", [table]),
+    ]
+
+
+def _evidence(accuracy: Estimate | None) -> tuple[dict[str, str], list[Section]]:
+    if accuracy is None or (seen := accuracy.evidence) is None:
+        return {}, []
+    figures = {
+        "Mean confidence": seen.confidence,
+        "Mean confidence of the reference": seen.reference_confidence,
+        "Evenness of the classes": seen.dispersity,
+        "Evenness in the reference": seen.reference_dispersity,
+    }
+    facts = {caption: share(value) for caption, value in figures.items() if value is not None}
+    rows = [[c.name, share(c.expected, 1), share(c.predicted, 1)] for c in seen.grew + seen.shrank]
+    changed = Section(
+        "Classes that changed",
+        "These are predicted clearly more or less often than expected.",
+        [Table.of(["Class", "Expected", "Predicted"], rows)],
+        wide=True,
+    )
+    return facts, [changed] if rows else []
