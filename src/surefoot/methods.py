@@ -4,7 +4,6 @@ from surefoot.adapt import HEADS, Head
 from surefoot.adapt.rivals.gradient import ClipAdapter, GradientHead, TipAdapterF
 from surefoot.adapt.rivals.svl import SvlAdapter, SvlAdapterAuto
 from surefoot.errors import InputError, choose
-from surefoot.part import Part
 
 GRADIENT_HEADS: dict[str, type[GradientHead]] = {
     "clip-adapter": ClipAdapter,
@@ -13,6 +12,8 @@ GRADIENT_HEADS: dict[str, type[GradientHead]] = {
     "svl-adapter-auto": SvlAdapterAuto,
 }
 METHODS: dict[str, type[Head]] = {**HEADS, **GRADIENT_HEADS}
+# The methods that need no examples.
+FROM_NAMES = ("auto", "zero-shot", "transclip", "svl-adapter", "svl-adapter-auto")
 
 
 def create_head(method: str, *, pid: bool = False) -> Head:
@@ -32,8 +33,3 @@ def create_head(method: str, *, pid: bool = False) -> Head:
             f"controller. These can: {', '.join(GRADIENT_HEADS)}."
         )
     return head()
-
-
-def load_head(part: Part) -> Head:
-    """Rebuild any stored head. This never imports PyTorch."""
-    return choose(METHODS, part.kind, "method").from_part(part)

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from surefoot.classifier import kinds
 from surefoot.errors import InputError
 from surefoot.io import parts
-from surefoot.methods import GRADIENT_HEADS, METHODS, create_head, load_head
+from surefoot.methods import FROM_NAMES, GRADIENT_HEADS, METHODS, create_head
 
-FROM_NAMES = {"auto", "zero-shot", "transclip", "svl-adapter", "svl-adapter-auto"}
 every_method = pytest.mark.parametrize("method", METHODS)
 
 
@@ -23,6 +23,10 @@ def fit(method, task, **options):
     )
     assert head.fit(replace(task, examples=examples, pool=pool)) is head
     return head
+
+
+def load_head(part):
+    return kinds.class_of(part, kinds.HEADS).from_part(part)
 
 
 def recalls(scores, truth):
@@ -152,8 +156,8 @@ def test_an_unknown_method_lists_the_choices():
 def test_a_trained_head_predicts_without_pytorch(toy_task, tmp_path):
     parts.save_file(fit("svl-adapter", toy_task([1, 1])[0]).to_part(), tmp_path / "head")
     script = (
-        "import sys, numpy; from surefoot import methods; from surefoot.io import parts;"
-        "head = methods.load_head(parts.load_file(sys.argv[1]));"
+        "import sys, numpy; from surefoot.methods import METHODS; from surefoot.io import parts;"
+        "head = METHODS['svl-adapter'].from_part(parts.load_file(sys.argv[1]));"
         "head.predict({view: numpy.ones((1, 24)) for view in head.views});"
         "sys.exit('torch' in sys.modules)"
     )

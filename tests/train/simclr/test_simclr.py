@@ -9,7 +9,7 @@ from transformers import ResNetConfig, ResNetModel
 
 from surefoot import progress
 from surefoot.errors import InputError
-from surefoot.train.simclr import Schedule, augment, pretrain, pretraining
+from surefoot.train.simclr import Schedule, augment, pretrain, pretraining, simclr_tower, tower
 from surefoot.train.simclr.loss import contrastive_loss
 
 SHORT = Schedule(steps=4, batch=4, image_size=32)
@@ -103,6 +103,19 @@ def test_an_interrupted_run_resumes_to_the_same_weights(run, tmp_path, monkeypat
             run(resume=tmp_path / "state")
     assert totals == [4, 3]
     np.testing.assert_equal(run(resume=tmp_path / "state"), run())
+
+
+def test_a_finished_run_serves_the_same_images_under_any_names(run, tmp_path, monkeypatch):
+    def weights(files):
+        return simclr_tower(list(map(str, files)), SHORT, str(tmp_path / "resnet")).weights
+
+    files = sorted(tmp_path.glob("*.png"))
+    first = weights(files)
+    assert len(list((tmp_path / "cache" / "training").iterdir())) == 1
+    assert any((first[name] != array).any() for name, array in weights(files[:4]).items())
+    monkeypatch.delattr(tower, "pretrain")
+    renamed = [file.rename(file.with_stem(f"new{file.stem}")) for file in reversed(files)]
+    np.testing.assert_equal(weights(renamed + renamed), first)
 
 
 def test_a_state_from_other_images_is_refused(run, tmp_path):
