@@ -9,9 +9,8 @@ from surefoot.errors import InputError
 from surefoot.estimate.audit import Audit
 from surefoot.io.score_columns import IDENTIFIER, LABELS
 from surefoot.io.score_files import ScoreFile, naming
-from surefoot.io.table_output import write_table
 from surefoot.io.table import Table
-from surefoot.io.tables import open_table
+from surefoot.io.tables import open_table, write_table
 from surefoot.labels import as_number, some
 
 NO_CLASS = "other"  # the label of a row that belongs to none of the classes
