@@ -59,7 +59,7 @@ class FewShotResult(Displayed):
     Attributes:
         test_images: How many were graded.
         shot_files: The data set's own draws that were used, by file name.
-        short_classes: Those with fewer training images than the most shots. They give all they have.
+        short_classes: Those with too few training images for the most shots.
         skipped: The files that could not be read.
     """
 
