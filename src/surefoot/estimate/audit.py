@@ -7,7 +7,7 @@ import numpy as np
 
 from surefoot.errors import InputError
 from surefoot.estimate.auto import Auto
-from surefoot.estimate.result import Estimate
+from surefoot.estimate.result import Z90, Estimate
 from surefoot.scores import Scores
 
 LEAST_VARIANCE = 0.02  # added to each row's, since rows that look sure may be wrong all the same
@@ -102,6 +102,15 @@ class Audit:
         # Neighbouring strata stand in for the second row that a stratum's variance would need.
         order = np.argsort(strata, kind="stable")
         spread = np.square(np.diff((weights * surprises)[order])).sum() / 2
-        plain = value * (1 - value) + 1 / (count + 4)
-        design_effect = (spread / plain + PRIOR_ROWS) / (count - 1 + PRIOR_ROWS)
-        return Estimate.of_proportion(value, count / design_effect / (1 - count / total))
+        unevenness = float(np.square(weights).mean())
+        plain = unevenness * value * (1 - value)
+        variance = (spread + PRIOR_ROWS * plain) / (count - 1 + PRIOR_ROWS)
+        # Wilson's interval, about this variance: errors that the sample missed may lie anywhere,
+        # so away from the estimate the variance changes as that of a plain sample would.
+        reach = Z90**2 * (1 / count - 1 / total)
+        low, high = value + np.sort(
+            np.roots(
+                [1 + reach * unevenness, reach * unevenness * (2 * value - 1), -reach * variance]
+            )
+        )
+        return Estimate(value, max(float(low), 0.0), min(float(high), 1.0))

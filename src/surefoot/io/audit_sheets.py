@@ -44,24 +44,25 @@ def read_sheet(path: Path, file: ScoreFile, chances: np.ndarray) -> tuple[Audit,
     if not given.any():
         raise InputError(f"{path} has no labels yet. Fill in its label column from the top.")
     rows = _rows(table, file)
-    predicted = scores.predictions[rows]
+    listed = scores[rows]
+    predicted = listed.predictions
     guesses = np.array(scores.classes, object)[predicted]
     with naming(path):
         if (
             table.find("predicted")
-            and (scores.encode_labels(table.text("predicted")) != predicted).any()
+            and (listed.encode_labels(table.text("predicted")) != predicted).any()
         ):
             raise InputError(f"its predictions are not those of {file.path}.")
         other = np.array([label.strip().lower() == NO_CLASS for label in labels])
         other &= NO_CLASS not in map(str.lower, scores.classes)
-        truth = scores.encode_labels(np.where(given & ~other, labels, guesses))
+        truth = listed.encode_labels(np.where(given & ~other, labels, guesses))
         answers = np.where(given, (truth == predicted) & ~other, np.nan)
         if table.find("weight") or table.find("stratum"):
             order, strata, weights = table.numbers(list(map(table.require, DESIGN))).T
             if not ((weights > 0) & (weights < HEAVIEST)).all():
                 raise InputError("its weights have been changed.")
-            listed = order.argsort()
-            audit = Audit(rows[listed], weights[listed], strata[listed], chances)
+            asked = order.argsort()
+            audit = Audit(rows[asked], weights[asked], strata[asked], chances)
         else:
             audit = Audit.of_rows(scores, rows, chances)
     answer_of = dict(zip(rows.tolist(), answers, strict=True))

@@ -131,7 +131,7 @@ def estimate(
             print(printable(note), "then run this again with --audit.", file=sys.stderr)
     if fail_below is not None:
         result = replace(result, threshold=Gate.check(fail_below, fail_on.value, result.findings))
-    write_report(report, result)
+    write_report(report, result, scores=file.scores)
     if as_json:
         print_json(json_fields(result))
     else:
