@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.estimate import Estimate
-from surefoot.estimate.outlook import ClassOutlook, rows_to_check
+from surefoot.estimate.outlook import ClassOutlook, safe_rows_to_check
 from surefoot.io.folders import Skipped
 from surefoot.io.runs import Run, as_text, writing_sidecar
 from surefoot.metrics import ReliabilityBin
@@ -99,14 +99,10 @@ class Predictions(Displayed):
 
     @cached_property
     def check(self) -> np.ndarray | None:
-        """`to_check` for the target accuracy, if one was given."""
-        return None if self.target_accuracy is None else self.to_check(self.target_accuracy)
-
-    def to_check(self, target_accuracy: float) -> np.ndarray:
-        """(N,) whether to check each image by eye, so that the rest meet the target."""
-        # Between the estimate and its lower end, since missing the target costs more.
-        cautious = (self.estimated_accuracy.value + self.estimated_accuracy.low) / 2
-        return rows_to_check(self.confidence, cautious, target_accuracy)
+        """(N,) under a target accuracy, the images to check by eye so that the rest meet it."""
+        if self.target_accuracy is None:
+            return None
+        return safe_rows_to_check(self.confidence, self.estimated_accuracy, self.target_accuracy)
 
     def columns(self) -> dict[str, Any]:
         """The table that `save` writes, ready for a data frame."""

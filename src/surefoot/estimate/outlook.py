@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from surefoot.errors import InputError
+from surefoot.estimate.result import Estimate
 from surefoot.scores import Scores
 
 _EDGE = 1e-6  # keeps odds finite
@@ -68,6 +69,11 @@ def check_target(target: float) -> None:
     """Refuse a target accuracy that is not a fraction."""
     if not 0 < target <= 1:
         raise InputError(f"The target accuracy is {target:g}. Give a fraction, such as 0.95.")
+
+
+def safe_rows_to_check(confidence: np.ndarray, accuracy: Estimate, target: float) -> np.ndarray:
+    """`rows_to_check` between the estimate and its lower end, as missing the target costs more."""
+    return rows_to_check(confidence, (accuracy.value + accuracy.low) / 2, target)
 
 
 def rows_to_check(confidence: np.ndarray, accuracy: float, target: float) -> np.ndarray:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from surefoot.metrics import Interval
 
 MOST_ROWS = 1000  # keeps a page small, whatever the number of classes or skipped files
-OPEN_ROWS = 12  # a longer table starts folded
 
 
 @dataclass(frozen=True)
@@ -132,5 +131,5 @@ def _templates() -> Environment:
     )
     static = files(__package__) / "static"
     css = "".join((static / name).read_text("utf-8") for name in ("base.css", "report.css"))
-    templates.globals.update(css=Markup(css), open_rows=OPEN_ROWS)
+    templates.globals.update(css=Markup(css))
     return templates

@@ -12,11 +12,13 @@ from surefoot.estimate import Estimate
 from surefoot.estimate.outlook import ClassOutlook, chances_right
 from surefoot.metrics import ReliabilityBin, RiskCoverage
 from surefoot.report import style
+from surefoot.report.words import goal
 
 Bins = Sequence[ReliabilityBin]
 
 CURVE_POINTS = 400
 MOST_BARS = 15
+FEWEST_JOINED = 10
 
 
 def reliability(ax: Axes, bins: Bins | Mapping[str, Bins]) -> Axes:
@@ -48,7 +50,7 @@ def risk_coverage(ax: Axes, curve: RiskCoverage, target_accuracy: float | None =
     marker = "o" if len(curve.risk) < 10 else ""  # tied confidences can leave a single point
     ax.plot(curve.coverage, curve.risk, color=style.GREEN, marker=marker, clip_on=False)
     if target_accuracy is not None:
-        label = f"{100 * target_accuracy:g}% right"
+        label = f"{goal(target_accuracy)} right"
         ax.axhline(1 - target_accuracy, color=style.ORANGE, linewidth=1, ls="--", label=label)
         ax.legend(loc="upper left")
     ax.set(xlim=(0, 1), xlabel="Share kept, surest first", ylabel="Share of those that is wrong")
@@ -102,14 +104,15 @@ def estimates(ax: Axes, named: Mapping[str, Estimate], least: float | None = Non
         ax.hlines(places, low, high, color=style.PALE, linewidth=7)
         ax.plot(value, places, "o", color=style.GREEN, clip_on=False)
         _name_rows(ax, list(named))
-        along, mark = "x", ax.axvline
+        along = "x"
     else:  # too many to name each, and most likely a series of days
         ax.fill_between(places, low, high, color=style.PALE, alpha=0.6, linewidth=0)
         ax.plot(places, value, color=style.GREEN, linewidth=1.5)
         ticks, names = np.linspace(0, len(named) - 1, 4).round().astype(int), list(named)
         ax.set_xticks(ticks, [style.short(names[tick], 12) for tick in ticks])
-        along, mark = "y", ax.axhline
+        along = "y"
     if least is not None:
+        mark = ax.axvline if along == "x" else ax.axhline
         mark(least, color=style.ORANGE, linewidth=1, linestyle="--", label="Least accepted")
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     ax.set(**{f"{along}label": "Estimated accuracy", f"{along}lim": (0, 1)})
@@ -123,7 +126,8 @@ def _bounds(accuracy: Estimate) -> tuple[float, float, float]:
 
 def _points(ax: Axes, bins: Bins, colour: str, **line: Any) -> None:
     sure, right, rows = np.array([(b.confidence, b.accuracy, b.rows) for b in bins]).T
-    ax.plot(sure, right, color=colour, linewidth=1.5, marker="o", markersize=3, **line)
+    solid = rows >= min(FEWEST_JOINED, np.median(rows))  # a line through the others is all noise
+    ax.plot(sure[solid], right[solid], color=colour, lw=1.5, marker="o", markersize=3, **line)
     ax.scatter(sure, right, 10 + 220 * rows / rows.sum(), color=colour, clip_on=False, zorder=3)
 
 

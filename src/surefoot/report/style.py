@@ -14,13 +14,14 @@ from matplotlib.figure import Figure
 
 from surefoot.errors import InputError
 from surefoot.io.atomic import atomic_path, check_writable
+from surefoot.report.words import goal
 
 INK, MUTED, FAINT = "#22302c", "#66736e", "#e3e7e3"
 GREEN, PALE, ORANGE = "#1f7a68", "#a9d3c8", "#c8651b"
 # The first two differ in lightness too, for readers who confuse their hues.
 COLOURS = (GREEN, ORANGE, "#3f6fb5", "#a3478f", "#8a8423", "#5bb0d1", "#b23a3a", MUTED)
 MARKERS = "osD^vP"
-SIZE = (4.8, 3.5)  # inches: the text is still legible at the width of a phone
+SIZE = (4.5, 3.3)  # inches: the text is still legible at the width of a phone
 SUFFIXES = (".png", ".svg", ".pdf")
 
 _STYLE: dict[Any, Any] = {
@@ -44,6 +45,7 @@ _STYLE: dict[Any, Any] = {
     "text.color": INK,
     "text.parse_math": False,  # a class named "$5 to $10" is not a formula
     "xtick.color": MUTED,
+    "xtick.major.pad": 6,
     "xtick.major.size": 0,
     "ytick.color": MUTED,
     "ytick.major.size": 0,
@@ -84,9 +86,7 @@ def svg(drawn: Figure) -> bytes:
 def percent(ax: Axes, axes: str = "xy") -> None:
     """Show the fractions on these axes as percentages."""
     for name in axes:
-        getattr(ax, f"{name}axis").set_major_formatter(
-            lambda value, _: f"{round(100 * value, 4):g}%"
-        )
+        getattr(ax, f"{name}axis").set_major_formatter(lambda value, _: goal(value))
 
 
 def short(name: str, length: int = 24) -> str:

@@ -19,10 +19,15 @@ def about(fraction: float) -> str:
     return {">": f"over {text[1:]}", "<": f"under {text[1:]}"}.get(text[0], f"about {text}")
 
 
-def span(low: float, high: float) -> str:
+def span(low: float, high: float, word: str = "to") -> str:
     """An interval in whole percentages, or in tenths where those would hide its width."""
     decimals = int(high - low < 0.03)
-    return f"{low:.{decimals}%} to {high:.{decimals}%}"
+    return f"{low:.{decimals}%} {word} {high:.{decimals}%}"
+
+
+def goal(fraction: float) -> str:
+    """A percentage that someone asked for, with as many decimals as it has."""
+    return f"{round(100 * fraction, 4):g}%"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

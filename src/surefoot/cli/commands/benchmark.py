@@ -8,6 +8,7 @@ import typer
 from surefoot.cli import image_options as options
 from surefoot.cli.few_shot_output import print_few_shot, write_trials
 from surefoot.cli.output import JsonOption, print_json, print_line
+from surefoot.cli.report_option import ReportOption, write_report
 from surefoot.errors import InputError
 
 
@@ -39,6 +40,7 @@ def benchmark(
     pid: options.Pid = False,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
+    report: ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compare methods on a labelled data set, as a table and a plot."""
@@ -68,6 +70,7 @@ def benchmark(
     if output:
         write_trials(result, output)
     save_few_shot(result, plot)
+    write_report(report, result)
     if as_json:
         print_json(vars(result) | {"plot": plot, "output": output})
     else:

@@ -59,13 +59,12 @@ def page(
         lines = [
             f"On labelled answers, the gap between confidence and accuracy (ECE) goes from "
             f"{points(old)} to {points(new)}. Chance alone would leave {points(chance)}.",
-            "Each of those answers was calibrated by a fit that had not seen it. The gain carries "
-            "over as far as the new data resembles them.",
+            "Each of those answers was calibrated by a fit that had not seen it. The result "
+            "carries over as far as the new data resembles them.",
         ]
         bins = {name: metrics.reliability(one) for name, one in seen.items()}
         plot = Plot.of("Reliability diagrams, before and after", plots.reliability, bins)
-        text = "On the dashed line, answers that are 80% sure are right 80% of the time."
-        sections.insert(0, Section(shared.RELIABILITY_TITLE, text, [plot]))
+        sections.insert(0, Section(shared.RELIABILITY_TITLE, shared.IDEAL, [plot]))
     if losses := getattr(calibrator, "losses_", None):
         tried = ([name, f"{loss:.4f}"] for name, loss in losses.items())
         text = "Lower is better. A simpler method is kept unless another clearly beats it."

@@ -4,29 +4,41 @@ from collections.abc import Sequence
 
 from surefoot.estimate import Estimate
 from surefoot.estimate.assessment import Assessment, Finding
+from surefoot.estimate.outlook import class_outlooks
 from surefoot.report import plots
+from surefoot.report.pages.outlook import Outlook, class_sections, likely_range
 from surefoot.report.parts import Page, Plot, Section, Table
-from surefoot.report.words import about, count, share, span
+from surefoot.report.words import about, count, goal, share, span
+from surefoot.scores import Scores
 
 BOUNDS = {"value": "estimate", "low": "interval’s lower end", "high": "interval’s upper end"}
 
 
-def page(result: Assessment | Estimate) -> Page:
-    """The best set's estimate, then the ranking of several sets, the slices and the evidence."""
+def page(result: Assessment | Estimate, scores: Scores | None = None) -> Page:
+    """The best set's estimate, then the ranking of several sets, the slices and the evidence.
+
+    With the `scores` of an only set, the page also tells what to expect of each class.
+    """
     if isinstance(result, Estimate):
-        return Page(
-            "An accuracy estimate", _headline(result), _lines(result), result, *_evidence(result)
-        )
+        result = Assessment("", (Finding("", len(scores or ()), result),))
     best, several = result.findings[0], len(result.findings) > 1
-    accuracy, least = best.estimated_accuracy, result.threshold and result.threshold.least
+    accuracy = best.estimated_accuracy
+    least = result.threshold.least if result.threshold else None
     if accuracy is None:
         headline = f"The {result.method} score is {best.score:.3f}"
         lines = ["This score ranks sets of answers, the higher the better. It is not an accuracy."]
     else:
-        headline, lines = _headline(accuracy), _lines(accuracy)
+        headline = f"{about(accuracy.value).capitalize()} of the answers should be right"
+        reason = f" {accuracy.evidence.reason}" if accuracy.evidence else ""
+        lines = [likely_range(accuracy) + reason]
     if several:
         lines.insert(0, f"That is for {best.name}, the best of {len(result.findings):,}.")
     facts, sections = _evidence(accuracy)
+    if accuracy and scores is not None and not several:
+        outlook = Outlook(scores.confidence, accuracy, None, "answer")
+        lines.append(outlook.advice())
+        sections[:0] = class_sections(class_outlooks(scores, accuracy.value))
+        sections += [outlook.reliability(), outlook.risk(), outlook.effort()]
     for finding in reversed(result.findings):
         if finding.groups:
             title = f"By {result.by}" + f", in {finding.name}" * several
@@ -34,30 +46,20 @@ def page(result: Assessment | Estimate) -> Page:
     if several:
         sections[:0] = _comparison("Ranking", "File", result.findings, least)
     return Page(
-        subject=f"{count(best.rows, 'answer')} in {best.name}, by the method {result.method}",
+        subject=f"{count(best.rows, 'answer')} in {best.name}" if best.name else "An estimate",
         headline=headline,
         accuracy=accuracy,
-        lines=[*lines, _basis(result), *_gate(result)],
+        lines=[*_gate(result), *lines, *([_basis(result)] if result.method else [])],
         facts=facts,
         sections=sections,
     )
 
 
-def _headline(accuracy: Estimate) -> str:
-    return f"{about(accuracy.value).capitalize()} of the answers should be right"
-
-
-def _lines(accuracy: Estimate) -> list[str]:
-    interval = span(accuracy.low, accuracy.high)
-    reason = [accuracy.evidence.reason] if accuracy.evidence else []
-    return [f"The true figure most likely lies within {interval} (a 90% interval).", *reason]
-
-
 def _basis(result: Assessment) -> str:
     if (audit := result.audit) is None:
         return (
-            "No labels of these answers were used. Only an audit, in which someone labels a "
-            "sample, can see a change in what the labels mean."
+            f"The method {result.method} used no labels of these answers. Only an audit, in which "
+            "someone labels a sample, can see a change in what the labels mean."
         )
     return (
         f"This rests on an audit of {count(audit.labels, 'label')}, with {audit.right:,} right. "
@@ -68,7 +70,7 @@ def _basis(result: Assessment) -> str:
 def _gate(result: Assessment) -> list[str]:
     if (gate := result.threshold) is None:
         return []
-    rule = f"The {BOUNDS[gate.bound]} had to reach {100 * gate.least:g}%"
+    rule = f"The {BOUNDS[gate.bound]} had to reach {goal(gate.least)}"
     if not gate.failed:
         return [f"Passed. {rule}, and it does."]
     more = f" and {len(gate.failed) - 5:,} more" * (len(gate.failed) > 5)

@@ -4,17 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.metrics import Evaluation
+from surefoot.metrics import Evaluation, Outcomes, Threshold, threshold_for_accuracy
 from surefoot.report import plots
 from surefoot.report.pages import shared
 from surefoot.report.parts import Page, Plot, Section, Table
-from surefoot.report.words import count, points, share, span
+from surefoot.report.words import count, goal, points, share, span
 from surefoot.scores import Scores
 
 
-def page(result: Evaluation, scores: Scores | None = None, labels: Any = None) -> Page:
+def page(result: Evaluation, scores: Scores | Outcomes | None = None, labels: Any = None) -> Page:
     """With the `scores` and `labels` that were evaluated, the page also goes class by class."""
-    accuracy, target = result.intervals["accuracy"], result.threshold and result.threshold.target
+    accuracy, threshold = result.intervals["accuracy"], result.threshold
+    if threshold is None and scores is not None:
+        threshold = threshold_for_accuracy(scores, labels, shared.USUAL_TARGET)
+    target = threshold and threshold.target
     classes = f", {len(result.classes):,} classes" if result.classes else ""
     return Page(
         subject=f"{count(result.rows, 'labelled answer')}{classes}",
@@ -23,7 +26,7 @@ def page(result: Evaluation, scores: Scores | None = None, labels: Any = None) -
         lines=[
             f"On more data like this, expect {span(accuracy.low, accuracy.high)} "
             f"(a {result.level:.0%} interval). {_honesty(result)}",
-            *_threshold(result),
+            *([_advice(threshold, result.rows)] if threshold else []),
         ],
         facts={
             "Mean confidence": share(result.mean_confidence, 1),
@@ -33,8 +36,8 @@ def page(result: Evaluation, scores: Scores | None = None, labels: Any = None) -
         sections=[
             Section(
                 shared.RELIABILITY_TITLE,
-                "On the dashed line, answers that are 80% sure are right 80% of the time. Below "
-                "it, the classifier is too sure. Larger dots hold more answers.",
+                f"{shared.IDEAL} Below it, the classifier is too sure. Larger dots hold more "
+                "answers.",
                 [Plot.of("The reliability diagram", plots.reliability, result.reliability)],
             ),
             Section(
@@ -68,17 +71,16 @@ def _honesty(result: Evaluation) -> str:
     return "These answers show no clear gap between confidence and accuracy."
 
 
-def _threshold(result: Evaluation) -> list[str]:
-    if (found := result.threshold) is None:
-        return []
-    goal = f"{100 * found.target:g}%"
+def _advice(found: Threshold, rows: int) -> str:
+    target, to_check = goal(found.target), round((1 - found.coverage) * rows)
     if not found.coverage:
-        return [f"No level of confidence can be shown to reach {goal} on these answers."]
-    to_check = round((1 - found.coverage) * result.rows)
-    return [
-        f"To reach {goal}, accept a confidence of {found.confidence:.7g} or more, and check the "
+        return f"No level of confidence can be shown to reach {target} on these answers."
+    if not to_check:
+        return f"To reach {target}, none of them needs checking."
+    return (
+        f"To reach {target}, accept a confidence of {found.confidence:.7g} or more, and check the "
         f"rest: here {count(to_check, 'answer')} ({share(1 - found.coverage)})."
-    ]
+    )
 
 
 def _by_class(scores: Scores, labels: Any) -> list[Section]:

@@ -9,21 +9,20 @@ import numpy as np
 from surefoot.classifier.results import FitSummary, Predictions
 from surefoot.estimate.outlook import chances_right
 from surefoot.io.images import UnreadableImage
-from surefoot.report import plots, thumbnails
+from surefoot.report import thumbnails
 from surefoot.report.pages import shared
-from surefoot.report.parts import Gallery, Page, Plot, Section, Table, Tile, data_url
-from surefoot.report.words import about, count, share, span
+from surefoot.report.pages.outlook import Outlook, class_sections, likely_range
+from surefoot.report.parts import Gallery, Page, Section, Table, Tile, data_url
+from surefoot.report.words import about, count, share
 
-TARGETS = (0.9, 0.95, 0.99)
-USUAL_TARGET = 0.95
 TILES = 12
 THUMBNAIL_SIDE = 320
 
 
 def page(predictions: Predictions, fit: FitSummary | None = None) -> Page:
     """With `fit`, the page also tells how the examples fared."""
-    accuracy, target = predictions.estimated_accuracy, predictions.target_accuracy or USUAL_TARGET
-    to_check = {one: predictions.to_check(one) for one in sorted({*TARGETS, target})}
+    accuracy = predictions.estimated_accuracy
+    outlook = Outlook(predictions.confidence, accuracy, predictions.target_accuracy, "image")
     skipped = predictions.skipped + (fit.skipped_examples if fit else [])
     facts = {"Images labelled": len(predictions), "Classes": len(predictions.classes)}
     if fit:
@@ -36,104 +35,20 @@ def page(predictions: Predictions, fit: FitSummary | None = None) -> Page:
         headline=f"{about(accuracy.value).capitalize()} of these labels should be right",
         accuracy=accuracy,
         lines=[
-            f"The true figure most likely lies within {span(accuracy.low, accuracy.high)} "
-            "(a 90% interval). It is an estimate: nobody has checked these images yet.",
-            _advice(target, to_check[target]),
+            f"{likely_range(accuracy)} It is an estimate, made without their true labels.",
+            outlook.advice(),
         ],
         facts={caption: f"{value:,}" for caption, value in facts.items()},
         sections=[
-            *_classes(predictions),
-            _reliability(predictions, fit),
-            _risk(predictions, target),
+            *class_sections(predictions.classes),
+            outlook.reliability(fit.held_out if fit else ()),
+            outlook.risk(),
             _confusions(predictions),
-            _effort(predictions, to_check),
+            outlook.effort(),
             *_galleries(predictions),
             *_suspects(fit),
             *shared.skipped_files(skipped),
         ],
-    )
-
-
-def _advice(target: float, check: np.ndarray) -> str:
-    goal, number = f"{100 * target:g}%", int(check.sum())
-    if not number:
-        return f"To reach {goal}, you should not need to check any images."
-    if check.all():
-        return (
-            f"To reach {goal}, check all {count(number, 'image')} by eye, or first teach the "
-            "classifier more examples with “surefoot review”."
-        )
-    return (
-        f"To reach {goal}, check the {count(number, 'least sure image')} by eye "
-        f"({share(check.mean())} of them). The others should then be at least {goal} right."
-    )
-
-
-def _classes(predictions: Predictions) -> list[Section]:
-    classes = sorted(predictions.classes, key=lambda c: -c.predicted)
-    largest = f" These are the {plots.MOST_BARS} largest." * (len(classes) > plots.MOST_BARS)
-    rows = (
-        [
-            c.name,
-            f"{c.predicted:,}",
-            f"{c.estimated_count:,.0f}",
-            *map(share, (c.precision, c.recall)),
-        ]
-        for c in classes
-    )
-    return [
-        Section(
-            "How many of each class?",
-            f"Bars count the labels. Dots allow for the likely mistakes.{largest}",
-            [Plot.of("A bar for each class's count", plots.class_counts, classes)],
-        ),
-        Section(
-            "How good is each class?",
-            "“Right” is the share of these labels that should be correct. “Found” is the share "
-            "of the class that got its label. Both are estimates.",
-            [Table.of(["Class", "Labelled", "Likely number", "Right", "Found"], rows)],
-        ),
-    ]
-
-
-def _reliability(predictions: Predictions, fit: FitSummary | None) -> Section:
-    measured = fit.held_out if fit else ()
-    text = (
-        "On the dashed line, answers that are 80% sure are right 80% of the time. The green "
-        "curve and its band follow from the estimate above, and are not a measurement."
-    )
-    if measured:
-        text += " The dots are measured, by hiding examples and asking for their class."
-    data = (predictions.confidence, predictions.estimated_accuracy, measured)
-    plot = Plot.of("The reliability diagram", plots.expected_reliability, *data)
-    return Section(shared.RELIABILITY_TITLE, text, [plot])
-
-
-def _risk(predictions: Predictions, target: float) -> Section:
-    data = (predictions.confidence, predictions.estimated_accuracy, target)
-    return Section(
-        shared.RISK_TITLE,
-        "Mistakes gather among the least sure answers, so the fewer you keep, the fewer of them "
-        "are wrong. The curve is an estimate, and the band shows how far off it may be.",
-        [Plot.of("The risk-coverage curve", plots.expected_risk_coverage, *data)],
-    )
-
-
-def _effort(predictions: Predictions, to_check: dict[float, np.ndarray]) -> Section:
-    rows = [
-        [
-            f"{100 * target:g}% right",
-            f"{check.sum():,}",
-            share(check.mean()),
-            f"{predictions.confidence[check].max():.4f}" if check.any() else "–",
-        ]
-        for target, check in to_check.items()
-    ]
-    return Section(
-        "How many to check by eye?",
-        "Sort the table of predictions by confidence, and check from the lowest up. These "
-        "numbers lean to the safe side.",
-        [Table.of(["For the rest to be", "Check", "Share", "Up to confidence"], rows)],
     )
 
 

@@ -64,7 +64,7 @@ def refit(run: Run, images: list[str], answers: Rows, folder: Path) -> list[str]
         notes.append(f"{count(len(lost), 'example')} could not be read, such as {lost[0].path}.")
 
     names = dict(zip(images, run.paths, strict=True))
-    changes = {
+    changes: dict[str, Any] = {
         "root": run.root,
         "paths": [names[image] for image in fresh.paths],
         "skipped": run.skipped + fresh.skipped,

@@ -47,7 +47,8 @@ class Review:
         self._names = {file: name for name, file in self._files.items()}
         # No table could name these, so no answer about them could be kept.
         self._unnameable = [name for name in self._files if as_text(name) != name]
-        self._examples = run_examples(self._base)
+        examples = run_examples(self._base).items()
+        self._examples = {file: row for file, row in examples if file in self._names}
         self._history = [(self.labels, file) for file in self._answers()]
         self._lock = threading.RLock()
         self._refit: dict[str, Any] = {"running": False, "message": ""}
@@ -102,7 +103,7 @@ class Review:
             if audit:
                 rows = order.to_audit(answers)
             else:
-                examples = (self._rows.get(self._names.get(file, "")) for file in self._examples)
+                examples = self._by_row(self._examples)
                 again = [self._rows[first]] if first in self._rows else []
                 rows = chain(again, order.to_label({*answers, *examples, *again}))
             audited, measured = order.audited(answers)
