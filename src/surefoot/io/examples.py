@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from surefoot.errors import InputError
 from surefoot.io.folders import IMAGE_SUFFIXES, Skipped, is_clutter, scan
@@ -71,7 +72,12 @@ def _from_table(table: Path) -> Examples:
     from surefoot.io.tables import read_text_columns
 
     columns = read_text_columns(table, required=("path", "label"), optional=("group",))
-    names, labels = columns["path"], columns["label"]
+    names = columns["path"]
+    # Typing leaves spaces around a cell, and systems differ in how they compose accents.
+    labels, groups = (
+        [normalize("NFC", cell.strip()) for cell in columns.get(key, [""] * len(names))]
+        for key in ("label", "group")
+    )
     if not names:
         raise InputError(f"{table} has no examples below its header.")
     for name, label in zip(names, labels, strict=True):
@@ -81,12 +87,13 @@ def _from_table(table: Path) -> Examples:
     return Examples(
         [locate(name, table.parent) for name in names],
         labels,
-        columns.get("group", [""] * len(names)),
+        groups,
         tuple(sorted(set(labels))),
     )
 
 
 def locate(name: str, folder: Path) -> str:
-    """The file that a table in `folder` means by `name`."""
-    # A table written on Windows separates folders with backslashes.
-    return str(folder / name if (folder / name).exists() else folder / name.replace("\\", "/"))
+    """The file that a table in `folder` means: as typed, or but for spaces, slashes and accents."""
+    tidy = name.strip().replace("\\", "/")
+    spellings = (name, normalize("NFC", tidy), normalize("NFD", tidy))
+    return str(folder / next((s for s in spellings if os.path.lexists(folder / s)), tidy))

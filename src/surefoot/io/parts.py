@@ -36,7 +36,7 @@ def load_file(path: str | os.PathLike[str]) -> Part:
 def check_model_folder(folder: Path) -> None:
     """Refuse a place where a model cannot be saved, or where it would mix with other files."""
     check_writable(folder / MANIFEST)
-    ours = (MANIFEST, "arrays-", ".")
+    ours = (MANIFEST, "arrays-", "checkpoint-", ".")
     if folder.is_dir() and not all(entry.name.startswith(ours) for entry in folder.iterdir()):
         manifest = folder / MANIFEST
         if not manifest.is_file() or b'"format_version"' not in manifest.read_bytes():

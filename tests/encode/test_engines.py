@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+from PIL import Image
+
+from surefoot import InputError
+from surefoot.adapt.zero_shot import unit
+from surefoot.encode.checkpoint import Checkpoint
+from surefoot.encode.encoder import Encoder
+from surefoot.encode.text import TextSide
+from surefoot.encode.torch_engine import TorchEngine
+from surefoot.encode.towers import DinoTower, LanguageTower
+
+
+@pytest.fixture(params=["tiny_siglip", "tiny_clip"])
+def folder(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def paths(colours):
+    return [str(path) for path in sorted(colours.glob("train/*/0.png"))]
+
+
+def cosines(a, b):
+    return (unit(a) * unit(b)).sum(axis=1)
+
+
+def test_fp32_is_what_transformers_gives(folder, paths):
+    model = transformers.AutoModel.from_pretrained(folder).requires_grad_(False)
+    inputs = transformers.AutoProcessor.from_pretrained(folder)(
+        text=["a"], images=[Image.open(path) for path in paths], return_tensors="pt"
+    )
+    output = model(**inputs, output_hidden_states=True)
+    views = Encoder([LanguageTower(Checkpoint.resolve(folder))], precision="fp32").features(paths)
+    assert np.allclose(unit(views["embedding"]), output.image_embeds, atol=2e-3)
+    for view, depth in {"early": 1, "middle": 2, "late": 3}.items():
+        expected = output.vision_model_output.hidden_states[depth].mean(1)
+        assert cosines(views[view], expected).min() > 0.9999
+
+
+@pytest.mark.parametrize("name", ["tiny_siglip", "tiny_clip", "tiny_dino"])
+def test_the_engines_agree_on_every_view(request, name, paths):
+    kind = DinoTower if name == "tiny_dino" else LanguageTower
+    tower = kind(Checkpoint.resolve(request.getfixturevalue(name)))
+    pixels = np.stack([tower.preprocessing().pixels(Image.open(path)) for path in paths])
+    devices = ["cpu"] + ["cuda"] * torch.cuda.is_available()
+    for device in devices:
+        expected = TorchEngine(tower, device, half=device == "cuda").run(pixels)
+        assert set(expected) == set(tower.views)
+        for precision, least in {"fp32": 0.9999, "int8": 0.995}.items():
+            views = Encoder([tower], precision=precision).features(paths)
+            assert all(cosines(views[v], expected[v]).min() > least for v in tower.views)
+
+
+def test_text_is_lower_case_and_independent_of_its_batch(folder, empty_cache):
+    names = ["Red_Fox", "a much longer name than that"]
+    embeddings = TextSide(Checkpoint.resolve(folder), "A {}.").embed(names)
+    model = transformers.AutoModel.from_pretrained(folder).requires_grad_(False)
+    padding = {"padding": "max_length", "max_length": 64} if "siglip" in folder.name else {}
+    ids = transformers.AutoTokenizer.from_pretrained(folder)(["a red fox."], **padding)["input_ids"]
+    expected = model.get_text_features(input_ids=torch.tensor(ids)).pooler_output
+    assert np.allclose(embeddings[:1], unit(expected), atol=1e-5)
+
+
+def test_bad_prompts_are_named(folder):
+    checkpoint = Checkpoint.resolve(folder)
+    with pytest.raises(InputError, match="'a photo' has no"):
+        TextSide(checkpoint, "a photo")
+    with pytest.raises(InputError, match=r"word word.*reads at most 64"):
+        TextSide(checkpoint).embed(["word " * 40])
+
+
+def test_other_checkpoints_are_refused(tiny_dino, tmp_path):
+    with pytest.raises(InputError, match="dinov2 model. Give a siglip or clip"):
+        LanguageTower(Checkpoint.resolve(tiny_dino)).preprocessing()
+    with pytest.raises(InputError, match="not a checkpoint folder"):
+        Checkpoint.resolve(tmp_path / "nowhere")
