@@ -20,20 +20,24 @@ KEYS = {
 class ReadySet:
     """One data set. `views` has a row for each of `paths`; `truth` labels the test images."""
 
-    def __init__(self, name):
+    def __init__(self, name, folder=DATA / "features"):
         self.root = DATA / "images" / name
-        self.stored = dict(np.load(DATA / "features" / f"{name}.npz"))
+        self.stored = dict(np.load(folder / f"{name}.npz"))
         self.paths = self.stored["paths"].tolist()
         self.views = {view: self.stored[key].astype(np.float32) for view, key in KEYS.items()}
         self.test = np.char.startswith(self.stored["paths"], "test/")
         self.truth = self.stored["labels"][self.test]
 
+    def shot_rows(self, shots, seed):
+        """The rows that a shot file lists."""
+        if not shots:
+            return np.zeros(0, int)
+        with (self.root / f"shots-{shots}-seed-{seed}.csv").open() as table:
+            return np.array([self.paths.index(row["path"]) for row in csv.DictReader(table)])
+
     def task(self, shots, seed, **views):
         """The task of a shot file, with the test images as its pool. Given views replace ours."""
-        rows = np.zeros(0, int)
-        if shots:
-            with (self.root / f"shots-{shots}-seed-{seed}.csv").open() as table:
-                rows = np.array([self.paths.index(row["path"]) for row in csv.DictReader(table)])
+        rows = self.shot_rows(shots, seed)
         views = self.views | views
         return Task(
             classes=tuple(self.stored["classes"].tolist()),

@@ -1,106 +1,113 @@
-"""Kernel ridge regression on each view, mixed with the zero-shot logits."""
+"""The default head's side of the `Head` protocol."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from surefoot import estimate
+from surefoot.adapt.default import storage
+from surefoot.adapt.default.accuracy import estimate_accuracy
+from surefoot.adapt.default.confidence import chance_log_odds, probabilities, sigmoid
+from surefoot.adapt.default.fitting import fit_task, names_of
+from surefoot.adapt.default.space import SAME_IMAGE, SHARES, fingerprints, nearest
 from surefoot.adapt.task import Task, Views
+from surefoot.chunking import row_slices
+from surefoot.estimate import Estimate
 from surefoot.part import Part
 from surefoot.scores import Scores
 
-PENALTY = 0.03
-POOL_SAMPLE = 2000
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+MOST_POOL = 6000  # more adds time, and size to the stored model, but little accuracy
+ROWS_AT_ONCE = 512
 
 
 class DefaultHead:
-    """Fuses the class names with the examples in every view."""
+    """Learns from class names, examples and the unlabelled pool, in whatever mix there is.
 
-    views: tuple[str, ...] = ("embedding", "early", "middle", "late", "ssl")
-    held_out_: Scores | None
+    Attributes:
+        views: Once fitted, only those that the task had.
+        held_out_: Each example's scores from a fit that did not have its label, nor those of its
+            group. Even scores for one that its class cannot spare, and None if none can be spared
+            or if the head was loaded.
+    """
+
+    views: tuple[str, ...] = tuple(SHARES)
+    held_out_: Scores | None = None
 
     def fit(self, task: Task) -> Self:
-        step = max(1, len(task.pool["embedding"]) // POOL_SAMPLE)
-        self._task = task = replace(task, pool={v: task.pool[v][::step] for v in self.views})
-        seen = {v: np.concatenate([task.examples[v], task.pool[v]]) for v in self.views}
-        self._centres = {v: x.sum(0) / max(len(x), 1) for v, x in seen.items()}
-        self._weights = np.array([1.0] + [4.0] * len(self.views))
-        self.held_out_ = None
-        targets = np.eye(len(task.classes))[task.labels] - 1 / len(task.classes)
-        self._duals, held_out = {}, [self._zero_shot(task.examples)]
-        for view in self.views:
-            kernel = self._kernel(task.examples, view)
-            inverse = np.linalg.inv(kernel + PENALTY * np.eye(len(kernel)))
-            self._duals[view] = inverse @ targets
-            held_out.append(targets - self._duals[view] / np.diag(inverse)[:, None])
-        if len(task.labels):
-            stack = np.array(held_out)
-            if np.bincount(task.labels).max() > 1:
-                self._weights = self._mix(stack, task.labels)
-            self.held_out_ = Scores.from_logits(np.tensordot(self._weights, stack, 1), task.classes)
+        self.views = tuple(view for view in SHARES if view in task.examples)
+        size = len(task.pool[self.views[0]])
+        sample = np.sort(np.random.default_rng(0).permutation(size)[:MOST_POOL])
+        self._task = replace(
+            task,
+            examples={view: task.examples[view] for view in self.views},
+            pool={view: task.pool[view][sample] for view in self.views},
+        )
+        self._fitted, held_out = fit_task(self._task)
+        self.held_out_ = None if held_out is None else _scores(held_out, task.classes)
         return self
 
     def predict(self, views: Views) -> Scores:
-        parts = [self._kernel(views, v) @ self._duals[v] for v in self.views]
-        logits = np.tensordot(self._weights, np.array([self._zero_shot(views), *parts]), 1)
-        return Scores.from_logits(logits, self._task.classes)
+        result = np.empty((len(views[self.views[0]]), len(self._task.classes)), np.float32)
+        for run in row_slices(len(result), 1, ROWS_AT_ONCE):
+            logits, log_odds, _, _ = self._read(views, run)
+            result[run] = probabilities(logits, sigmoid(log_odds + self._fitted.shift))
+        return _scores(result, self._task.classes)
 
-    def accuracy(self, scores: Scores, views: Views) -> "estimate.Estimate":
-        return estimate.accuracy(scores)
-
-    def with_classes(self, classes: tuple[str, ...], text: np.ndarray) -> Self:
-        task = self._task
-        index = np.array([classes.index(c) if c in classes else -1 for c in task.classes])
-        kept = index[task.labels] >= 0
-        examples = {v: task.examples[v][kept] for v in self.views}
-        labels, groups = index[task.labels][kept], task.groups[kept]
-        return type(self)().fit(
-            Task(tuple(classes), examples, labels, groups, task.pool, text, task.logit_scale)
+    def accuracy(self, scores: Scores, views: Views) -> Estimate:
+        runs = (self._read(views, run)[2:] for run in row_slices(len(scores), 1, ROWS_AT_ONCE))
+        log_doubt, prints = map(np.concatenate, zip(*runs, strict=True))
+        return estimate_accuracy(
+            scores,
+            float(np.exp(log_doubt.mean())),
+            self._fitted.log_likelihood,
+            self._fitted.familiar.drift(prints, scores.predictions),
+            np.bincount(self._task.labels, minlength=scores.n_classes),
         )
 
+    def with_classes(self, classes: Sequence[str], text: np.ndarray) -> Self:
+        task, places = self._task, {name: index for index, name in enumerate(classes)}
+        column = np.array([places.get(name, -1) for name in task.classes])
+        shown = column[task.labels] >= 0
+        # Images of a dropped class would be forced into the others, and teach them wrongly.
+        pooled = np.ones(len(task.pool[self.views[0]]), bool)
+        if pooled.any():
+            pooled = column[self.predict(task.pool).predictions] >= 0
+        prior = None
+        if task.prior is not None and set(classes) <= set(task.classes):
+            shares = task.prior[[task.classes.index(name) for name in classes]]
+            prior = shares / shares.sum() if shares.any() else None
+        examples = {view: rows[shown] for view, rows in task.examples.items()}
+        pool = {view: rows[pooled] for view, rows in task.pool.items()}
+        labels, groups = column[task.labels][shown], task.groups[shown]
+        changed = Task(
+            tuple(classes), examples, labels, groups, pool, text, task.logit_scale, prior
+        )
+        return type(self)().fit(changed)
+
     def to_part(self) -> Part:
-        task = self._task
-        arrays = {"labels": task.labels, "groups": task.groups, "text": task.text}
-        arrays |= {f"examples.{v}": task.examples[v] for v in self.views}
-        arrays |= {f"pool.{v}": task.pool[v] for v in self.views}
-        settings = {"classes": list(task.classes), "logit_scale": float(task.logit_scale)}
-        return Part("auto", settings, arrays)
+        return storage.to_part(self._task, self._fitted)
 
     @classmethod
     def from_part(cls, part: Part) -> Self:
-        arrays, settings = part.arrays, part.settings
-        task = Task(
-            tuple(settings["classes"]),
-            {v: arrays[f"examples.{v}"] for v in cls.views},
-            arrays["labels"],
-            arrays["groups"],
-            {v: arrays[f"pool.{v}"] for v in cls.views},
-            arrays["text"],
-            settings["logit_scale"],
-        )
-        return cls().fit(task)
+        head = cls()
+        head._task, head._fitted = storage.from_part(part)
+        head.views = tuple(head._task.examples)
+        return head
 
-    def _zero_shot(self, views: Views) -> np.ndarray:
-        return self._task.logit_scale * _unit(views["embedding"]) @ self._task.text.T
+    def _read(self, views: Views, run: slice) -> tuple[np.ndarray, ...]:
+        """Logits, the log-odds of being right, the log of the doubt, and fingerprints."""
+        fitted, classes = self._fitted, len(self._task.classes)
+        views = {view: views[view][run] for view in self.views}
+        joined, remoteness = fitted.space.join(views)
+        mapped, prints = fitted.linear(joined), fingerprints(joined)
+        if len(fitted.prints):
+            match, distance = nearest(prints, fitted.prints)
+            sameness = (2 - distance / SAME_IMAGE).clip(0, 1)
+            mapped[:, :classes] -= sameness[:, None] * fitted.own_votes[match]
+        logits, signs = fitted.readout(mapped, names_of(self._task, views), remoteness)
+        return logits, *chance_log_odds(signs, fitted.judge, classes), prints
 
-    def _kernel(self, views: Views, view: str) -> np.ndarray:
-        rows, examples = (
-            _unit(x[view] - self._centres[view]) for x in (views, self._task.examples)
-        )
-        return np.exp(rows.astype(np.float64) @ examples.T - 1)
 
-    def _mix(self, stack: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        from scipy.optimize import minimize
-        from scipy.special import log_softmax
-
-        def loss(weights: np.ndarray) -> float:
-            log_p = log_softmax(np.tensordot(weights, stack, 1), axis=1)
-            pull = np.sum((weights / self._weights - 1) ** 2)
-            return float(pull - log_p[np.arange(len(labels)), labels].sum())
-
-        return minimize(loss, self._weights, bounds=[(0, None)] * len(stack)).x
+def _scores(chances: np.ndarray, classes: Sequence[str]) -> Scores:
+    return Scores.from_logits(np.log(chances), classes)

@@ -1,0 +1,193 @@
+"""Fit the two small networks of the default head on simulated tasks.
+
+    python benchmarks/refit_head.py rounds FEATURES.npz ...      # steers self-training
+    python benchmarks/refit_head.py confidence FEATURES.npz ...  # then, since it depends on that
+
+The files are laid out as the ready features are, and only their `train/` rows are read. Each
+command replaces its own part of the weights file.
+"""
+
+import argparse
+import json
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import torch
+from simulated_tasks import Source, draw_episode
+
+from surefoot.adapt.default import networks, rounds
+from surefoot.adapt.default.confidence import judge
+from surefoot.adapt.default.problem import FACTS, Problem
+from surefoot.adapt.default.readout import SIGNS, Readout, left_out, linear_map
+
+WIDTH = 24
+EPISODES_A_STEP = 3
+RECALL_WEIGHT = 0.5  # rows weigh as their class's size to the minus this, so rare classes count
+NEW_WEIGHT = 0.2  # of rows from outside the pool, which include the classes that it lacks
+
+
+def parameter(*shape, size=1.0):
+    return torch.randn(shape) * size / shape[0] ** 0.5
+
+
+def first_rounds_network():
+    """Random, but resting on settings that work passably for every kind of pool."""
+    resting = torch.tensor([2.2, 0.7, 0.3, 0.3, 0, 0.4, 0.2, -0.5, 0]).repeat(rounds.ROUNDS, 1)
+    resting[0, :3] = torch.tensor([0.5, 1.4, 0.6])
+    return {
+        "facts": parameter(FACTS, WIDTH, size=0.5),
+        "statistics": parameter(rounds.STATISTICS, WIDTH, size=0.5),
+        "rounds": torch.zeros(rounds.ROUNDS, WIDTH),
+        "memory": parameter(WIDTH, WIDTH, size=0.2),
+        "own": torch.eye(WIDTH),
+        "context": parameter(2 * WIDTH, WIDTH, size=0.3),
+        "dials": torch.zeros(WIDTH, rounds.DIALS),
+        "resting": resting,
+    }
+
+
+def rounds_loss(episode, network):
+    """A bounded cross-entropy, so that hopeless rows do not steer."""
+    problems = [variant.problem for variant in episode.variants]
+    stacked = (np.stack([getattr(p, f.name) for p in problems]) for f in fields(Problem)[2:])
+    problem = Problem(*map(torch.tensor, (problems[0].directions, problems[0].variances, *stacked)))
+    outcome = rounds.self_train(problem, network, torch)
+
+    count, new = problem.known.shape[-1], episode.new_points
+    fits = np.stack([np.split(variant.ridge(new).T, 2) for variant in episode.variants])
+    names = np.stack([variant.names[count:].T for variant in episode.variants])
+    signals = torch.tensor(np.stack([fits[:, 0], names, fits[:, 1]], axis=2))
+    echo = outcome.echo_weights @ torch.tensor(new / np.sqrt(problems[0].variances)).T
+    logits = outcome.gain * (echo + outcome.echo_means) + outcome.offsets
+    logits = logits + (outcome.weights[..., None] * signals).sum(dim=2)
+    logits = torch.cat([outcome.logits, logits], dim=2)
+
+    truth = torch.tensor(episode.truth).expand(len(problems), 1, -1)
+    right = logits.log_softmax(dim=1).gather(1, truth.clip(0))[:, 0]
+    pooled = problem.free[:, 0] * (truth[:, 0, :count] >= 0)
+    labels = truth[:, 0, :count].clip(0)
+    sizes = torch.zeros(logits.shape[:2]).scatter_add(1, labels, pooled).gather(1, labels)
+    pooled = pooled / sizes.clip(1) ** RECALL_WEIGHT
+    pooled *= (1 - NEW_WEIGHT) / pooled.sum(dim=1, keepdim=True).clip(5)
+    rest = (1 - pooled.sum(dim=1, keepdim=True)).expand(-1, len(new)) / len(new)
+    return (torch.cat([pooled, rest], dim=1) * (1 - (0.5 * right).exp())).sum(dim=1).mean()
+
+
+def fit_rounds(sources, random, steps, network):
+    recent = []
+
+    def loss():
+        # Drawing an episode costs as much as learning from it, so each is used a few times.
+        recent.append(draw_episode(sources, random))
+        del recent[:-400]
+        chosen = [-1, *random.integers(len(recent), size=EPISODES_A_STEP - 1)]
+        return sum(rounds_loss(recent[i], network) for i in chosen) / EPISODES_A_STEP
+
+    return descend(network, loss, steps, rate=0.01)
+
+
+def judged_rows(episode, network):
+    """For each variant, the signs of its unlabelled rows and which of them are right."""
+    for variant in episode.variants:
+        problem = variant.problem
+        outcome = rounds.self_train(problem, network)
+        pool, count = np.flatnonzero(problem.free[0]), problem.known.shape[1]
+        if len(pool) > 30:
+            rows, mapped = pool, left_out(problem, outcome, pool)
+        else:
+            rows = np.arange(count, len(episode.truth))
+            mapped = linear_map(problem, outcome, variant.ridge)(episode.new_points)
+        logits, signs = Readout.of(problem, outcome)(
+            mapped, variant.names[rows], episode.remoteness[rows]
+        )
+        yield signs, logits.argmax(axis=1) == episode.truth[rows], logits.shape[1]
+
+
+def fit_confidence(tasks, random, steps):
+    network = {
+        "hidden": parameter(SIGNS, WIDTH, size=0.5),
+        "hidden_bias": torch.zeros(WIDTH),
+        "chance": torch.zeros(WIDTH),
+        "direct": torch.zeros(SIGNS),
+        "doubt": torch.zeros(WIDTH),
+        "biases": torch.zeros(2),
+    }
+    drawn = [random.choice(len(right), 128, replace=len(right) < 128) for _, right, _ in tasks]
+    signs, right = (
+        torch.tensor(np.stack([task[at][rows] for task, rows in zip(tasks, drawn, strict=True)]))
+        for at in (0, 1)
+    )
+    guess = torch.tensor([[1 / classes] for *_, classes in tasks])
+    grid = torch.linspace(-4, 4, 41)
+
+    def loss():
+        batch = random.integers(len(tasks), size=64)
+        log_odds, log_doubt = judge(signs[batch], network, torch)
+        chance = guess[batch] + (1 - guess[batch]) * log_odds.sigmoid()
+        chance = chance.clip(1e-4, 1 - 1e-4)
+        fit = -torch.where(right[batch], chance, 1 - chance).log().mean()
+        # The doubt is the spread of a shift in log-odds that all the rows of a task share.
+        shifted = chance.detach().logit()[..., None] + grid
+        likelihood = torch.nn.functional.logsigmoid(shifted * (2 * right[batch, :, None] - 1))
+        belief = (-((grid / log_doubt.mean(dim=1, keepdim=True).exp()) ** 2) / 2).log_softmax(dim=1)
+        return fit - 0.02 * (belief + likelihood.sum(dim=1)).logsumexp(dim=1).mean()
+
+    return descend(network, loss, steps, rate=0.01, decay=0.3)
+
+
+def descend(network, loss, steps, rate, decay=0.02):
+    tensors = [tensor.requires_grad_() for tensor in network.values()]
+    groups = [
+        {"params": [tensor], "weight_decay": 0 if name in ("resting", "biases") else decay}
+        for name, tensor in network.items()
+    ]
+    optimizer = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / 20, 1 - step / steps)
+    )
+    total = 0.0
+    for step in range(1, steps + 1):
+        optimizer.zero_grad()
+        value = loss()
+        value.backward()
+        torch.nn.utils.clip_grad_norm_(tensors, 0.2, error_if_nonfinite=True)
+        optimizer.step()
+        schedule.step()
+        total += value.item()
+        if step % 100 == 0:
+            print(f"step {step}: loss {total / 100:.4f}", flush=True)
+            total = 0.0
+    return {name: tensor.detach().numpy() for name, tensor in network.items()}
+
+
+def save(name, network, path):
+    stored = json.loads(path.read_text()) if path.exists() else {}
+    stored[name] = {key: np.float64(array).round(4).tolist() for key, array in network.items()}
+    path.write_text(json.dumps(stored, separators=(",", ":")).replace('],"', '],\n"') + "\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("network", choices=["rounds", "confidence"])
+    parser.add_argument("features", nargs="+", type=Path)
+    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--resume", action="store_true", help="start from the stored rounds")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    torch.manual_seed(args.seed)
+    torch.set_flush_denormal(True)
+    sources, random = [Source(path) for path in args.features], np.random.default_rng(args.seed)
+    if args.network == "rounds":
+        start = networks.shipped("rounds") if args.resume else first_rounds_network()
+        start = {name: torch.asarray(array, copy=True) for name, array in start.items()}
+        network = fit_rounds(sources, random, args.steps, start)
+    else:
+        episodes = (draw_episode(sources, random) for _ in range(args.steps // 2))
+        tasks = [task for e in episodes for task in judged_rows(e, networks.shipped("rounds"))]
+        network = fit_confidence(tasks, random, args.steps)
+    save(args.network, network, networks.PATH)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,192 @@
+"""Few-shot tasks of every awkward kind, drawn from the `train/` rows of feature files.
+
+A task varies in its classes (subsets, unions), in how they lie (pulled apart, pushed together,
+overlaid with unrelated clusters), in its pool (even, skewed, lacking classes, part foreign, tiny),
+in its views, in its examples and in the worth of its names.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from ready_features import KEYS
+
+from surefoot.adapt.default.problem import Rows, name_signal
+from surefoot.adapt.default.space import Space, principal_map
+from surefoot.adapt.zero_shot import unit
+
+POOLS = {"even": 0.46, "mild": 0.14, "tail": 0.12, "dominated": 0.16, "lacking": 0.12}
+VIEWS = {tuple(KEYS): 0.86, tuple(KEYS)[:4]: 0.08, ("ssl",): 0.06}
+NEW_ROWS = 64
+
+
+class Source:
+    def __init__(self, path):
+        stored = np.load(path)
+        train = np.char.startswith(stored["paths"], "train/")
+        self.views = {view: stored[key][train].astype(np.float32) for view, key in KEYS.items()}
+        self.labels, self.text = stored["labels"][train], unit(stored["text"])
+        self.logit_scale = float(stored["logit_scale"])
+        self.members = [np.flatnonzero(self.labels == c) for c in range(len(self.text))]
+        self.offsets = {
+            view: np.stack([x[rows].mean(axis=0) for rows in self.members]) - x.mean(axis=0)
+            for view, x in self.views.items()
+        }
+        self.spreads = {view: np.sqrt(x.var(axis=0).sum()) for view, x in self.views.items()}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One choice of examples and names. `names` covers the fitted rows, then the new ones."""
+
+    problem: object
+    ridge: object
+    names: np.ndarray
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Fitted rows, then new rows of every class. A foreign row's `truth` is -1."""
+
+    kind: str
+    truth: np.ndarray
+    remoteness: np.ndarray
+    new_points: np.ndarray
+    variants: list[Variant]
+
+
+def draw_episode(sources, random, variants=4):
+    source, other = (sources[i] for i in random.permutation(len(sources))[:2])
+    kind = _choose(random, POOLS)
+    unions = _classes(source, kind, random)
+    members = [random.permutation(np.concatenate([source.members[c] for c in u])) for u in unions]
+    most_shots = random.choice([1, 2, 4, 8, 16], p=[0.4, 0.1, 0.27, 0.08, 0.15])
+    most_shots = min(most_shots, min(map(len, members)) // 2)
+    spare = np.array([len(rows) - most_shots - 2 for rows in members])
+    sizes = most_shots + _pool_sizes(kind, spare, random)
+    per_class = max(1, NEW_ROWS // len(members))
+    fitted = [rows[:size] for rows, size in zip(members, sizes, strict=True)]
+    new = [rows[size : size + per_class] for rows, size in zip(members, sizes, strict=True)]
+    rows = np.concatenate(fitted + new)
+    truth = np.repeat(np.tile(np.arange(len(members)), 2), [len(part) for part in fitted + new])
+    views = _disturbed(source, other, rows, random)
+    if random.random() < 0.12:
+        count = round((sizes - most_shots).sum() * random.uniform(0.05, 0.3))
+        foreign = _foreign(source, other, unions, count, random)
+        views = {view: np.vstack([foreign[view], x]) for view, x in views.items()}
+        truth = np.concatenate([np.full(len(foreign["ssl"]), -1), truth])
+    count = len(truth) - sum(map(len, new))
+
+    used = _choose(random, VIEWS)
+    space = Space.fit({view: views[view][:count] for view in used})
+    joined, remoteness = space.join(views)
+    to_axes, variances = principal_map(joined[:count])
+    points = to_axes(joined)
+    blank = Rows(points[:count], variances, remoteness[:count], None, np.ones(count))
+    text = unit(np.stack([source.text[union].mean(axis=0) for union in unions]))
+    images = unit(views["embedding"]) * source.logit_scale * ("embedding" in used)
+    drawn = []
+    for _ in range(variants):
+        shots = _shots(most_shots, sizes, "embedding" in used, random)
+        names = name_signal(images @ _names(text, sources, shots.all(), random).T)
+        shown = np.concatenate(
+            [
+                random.permutation(np.flatnonzero(truth[:count] == c))[:k]
+                for c, k in enumerate(shots)
+            ]
+        )
+        prior = None
+        if random.random() < 0.08:
+            prior = (sizes - shots + 0.5) * np.exp(random.normal(0, 0.12, len(sizes)))
+            prior /= prior.sum()
+        posed = replace(blank, names=names[:count]).pose(shown, truth[shown], shown, prior)
+        shared = replace(posed[0], directions=drawn[0].problem.directions) if drawn else posed[0]
+        drawn.append(Variant(shared, posed[1], names))
+    return Episode(kind, truth, remoteness, points[count:], drawn)
+
+
+def _choose(random, chances):
+    return list(chances)[random.choice(len(chances), p=list(chances.values()))]
+
+
+def _classes(source, kind, random):
+    """Each of the task's classes, as a list of the source's. The first is the largest."""
+    total = len(source.members)
+    if total > 20:
+        count = min(total, round(np.exp(random.uniform(np.log(4), np.log(64)))))
+        likeness = source.text @ source.text[random.integers(total)]
+        order = np.argsort(-likeness) if random.random() < 0.6 else random.permutation(total)
+        if kind == "dominated":
+            return [order[:10].tolist(), *([c] for c in random.permutation(order[10:])[:5])]
+    else:
+        count = total if random.random() < 0.6 else random.integers(2, total + 1)
+        order = random.permutation(total)
+        if kind == "dominated" and random.random() < 0.8:
+            order = np.array(sorted(order, key=lambda c: len(source.members[c]) < 100))
+    parts = count if count < 4 or random.random() < 0.88 else random.integers(count // 2, count)
+    return [order[:count][start::parts].tolist() for start in range(parts)]
+
+
+def _pool_sizes(kind, spare, random):
+    count = len(spare)
+    ranks = random.permutation(count) / (count - 1)
+    shares = {
+        "even": np.ones(count),
+        "mild": random.uniform(1.5, 4) ** -ranks,
+        "tail": random.uniform(5, 50) ** -ranks,
+        "dominated": np.r_[random.uniform(3, 15) * (count - 1), np.ones(count - 1)],
+        "lacking": (ranks > random.uniform(0.1, 0.6)) * 1.0,
+    }[kind]
+    largest = np.quantile((spare / np.maximum(shares, 1e-9))[shares > 0], 0.2)
+    if kind == "dominated":
+        largest = spare[0] / shares[0]
+    total = random.choice([0, 12, 60, 200, 700], p=[0.04, 0.03, 0.08, 0.15, 0.7])
+    sizes = shares * min(largest, total / shares.sum())
+    sizes = random.poisson(sizes) if random.random() < 0.4 else np.ceil(sizes).astype(int)
+    return np.minimum(sizes, spare)
+
+
+def _disturbed(source, other, rows, random):
+    views = {view: x[rows] for view, x in source.views.items()}
+    if random.random() < 0.45:
+        apart = np.float32(random.uniform(-0.3, 1))
+        views = {v: x + apart * source.offsets[v][source.labels[rows]] for v, x in views.items()}
+    if random.random() < 0.12:  # clusters that have nothing to do with the classes
+        kinds = random.integers(len(other.members), size=random.integers(2, 7))
+        overlay, size = random.choice(kinds, len(rows)), random.uniform(0.5, 1.5)
+        for view, offsets in other.offsets.items():
+            views[view] += size * source.spreads[view] / other.spreads[view] * offsets[overlay]
+    return views
+
+
+def _foreign(source, other, unions, count, random):
+    unused = np.flatnonzero(~np.isin(source.labels, np.concatenate(unions)))
+    if len(unused) < count or random.random() < 0.5:
+        source, unused = other, np.arange(len(other.labels))
+    rows = random.permutation(unused)[:count]
+    return {view: x[rows] for view, x in source.views.items()}
+
+
+def _shots(most, sizes, named, random):
+    style, count = random.random(), len(sizes)
+    if named and style < (0.35 if most == 1 else 0.08):
+        return np.zeros(count, int)
+    if named and style > (0.92 if most == 1 else 0.75):
+        return most * (random.permutation(count) < random.integers(1, count))
+    if 0.4 < style < 0.44:  # the examples are a sample of the pool
+        return np.maximum(1, random.binomial(sizes - 1, random.uniform(0.05, 0.7)))
+    if 0.44 < style < 0.52:
+        return np.minimum(np.exp(random.uniform(0, 4, count)).astype(int), (sizes + 1) // 2)
+    return np.full(count, most)
+
+
+def _names(text, sources, may_be_meaningless, random):
+    """Text embeddings, some of them moved towards those of unrelated classes."""
+    stranger = sources[random.integers(len(sources))].text
+    noise = unit(random.normal(size=(len(text), len(stranger)))) @ (stranger - stranger.mean(0))
+    noise *= np.linalg.norm(text - text.mean(axis=0)) / np.linalg.norm(noise)
+    style = random.random()
+    if may_be_meaningless and style < 0.1:
+        text = noise * random.uniform(0.2, 1.5)
+    elif style > 0.7:
+        text = text * random.uniform(0.3, 1) + noise * random.uniform(0, 1.5)
+    return np.float32(text * np.exp(random.normal(0, 0.15)))

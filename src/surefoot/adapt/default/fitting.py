@@ -1,0 +1,139 @@
+"""From a task to a fixed function: self-train once in full, then once for each fold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from surefoot.adapt.default import networks
+from surefoot.adapt.default.accuracy import Familiar
+from surefoot.adapt.default.confidence import (
+    SHIFTS,
+    belief,
+    chance_log_odds,
+    log_likelihoods,
+    probabilities,
+    sigmoid,
+)
+from surefoot.adapt.default.problem import Rows, name_signal
+from surefoot.adapt.default.readout import Readout, left_out, linear_map
+from surefoot.adapt.default.rounds import self_train
+from surefoot.adapt.default.space import Affine, Space, copy_counts, fingerprints, principal_map
+from surefoot.adapt.rivals.folds import held_out_folds
+from surefoot.adapt.task import Task, Views
+from surefoot.adapt.zero_shot import zero_shot_logits
+
+# Examples are chosen by people, and are never quite a sample of the pool. However many are held
+# out, they count as no more than this many random labels.
+MOST_EVIDENCE = 400
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that prediction needs.
+
+    Attributes:
+        linear: From joined rows to what `readout` takes.
+        judge: The confidence network, kept so that a stored model's answers never change.
+        prints: The fingerprints of the fitted rows.
+        own_votes: (rows, C) what each pool row added to its own echo. Prediction takes that back,
+            so that a pool image is no surer than a new one.
+        log_likelihood: Of each shift in log-odds, on the held-out examples.
+        shift: The shift that is applied.
+    """
+
+    space: Space
+    linear: Affine
+    readout: Readout
+    judge: dict[str, np.ndarray]
+    familiar: Familiar
+    prints: np.ndarray
+    own_votes: np.ndarray
+    log_likelihood: np.ndarray
+    shift: np.ndarray
+
+
+def names_of(task: Task, views: Views) -> np.ndarray:
+    """What the class names say of some images, which is nothing if there is no text side."""
+    if task.text is None or "embedding" not in views:
+        return np.zeros((len(next(iter(views.values()))), len(task.classes)), np.float32)
+    return name_signal(zero_shot_logits(views, task.text, task.logit_scale))
+
+
+def fit_task(task: Task) -> tuple[Fitted, np.ndarray | None]:
+    """The function, and the probabilities of each example while held out, if any can be."""
+    space, to_axes, rows, prints = _lay_out(task)
+    shown = len(task.labels)
+    linear, readout, own_votes, labels = _fit_all(task, rows)
+    shares = np.bincount(labels[shown:], rows.copies[shown:], len(task.classes))
+    held_out, log_likelihood, shift = _cross_validate(task, rows, shares)
+    familiar = Familiar.of(prints, labels, len(task.classes))
+    function = space, to_axes.then(linear), readout, networks.shipped("confidence")
+    return Fitted(*function, familiar, prints, own_votes, log_likelihood, shift), held_out
+
+
+def _lay_out(task: Task) -> tuple[Space, Affine, Rows, np.ndarray]:
+    seen = {view: np.concatenate([rows, task.pool[view]]) for view, rows in task.examples.items()}
+    space = Space.fit(seen)
+    joined, remoteness = space.join(seen)
+    prints = fingerprints(joined)
+    # Near copies in the pool would vouch for each other, so one stands for them all.
+    copies = copy_counts(prints)
+    copies[: len(task.labels)] = 1
+    kept = copies > 0
+    names, joined = names_of(task, seen)[kept], joined[kept]
+    del seen
+    to_axes, variances = principal_map(joined)
+    rows = Rows(to_axes(joined), variances, remoteness[kept], names, copies[kept])
+    return space, to_axes, rows, prints[kept]
+
+
+def _fit_all(task: Task, rows: Rows) -> tuple[Affine, Readout, np.ndarray, np.ndarray]:
+    shown = np.arange(len(task.labels))
+    problem, ridge = rows.pose(shown, task.labels, task.groups, task.prior)
+    outcome = self_train(problem, networks.shipped("rounds"))
+    echo = outcome.echo_weights @ problem.directions.T + outcome.echo_means
+    own_votes = np.float16((echo - outcome.echo) * problem.free).T
+    labels = outcome.logits.argmax(axis=0)
+    labels[shown] = task.labels
+    return linear_map(problem, outcome, ridge), Readout.of(problem, outcome), own_votes, labels
+
+
+def _cross_validate(
+    task: Task, rows: Rows, shares: np.ndarray
+) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
+    """Held-out probabilities, how well each shift explains them, and the shift to apply."""
+    folds = held_out_folds(task.labels, task.groups) if len(task.labels) else []
+    if not folds:
+        return None, np.zeros(len(SHIFTS)), np.zeros(1)
+    held = np.concatenate([np.flatnonzero(fold) for fold in folds])
+    results = zip(*(_hold_out(task, rows, fold) for fold in folds), strict=True)
+    logits, signs = map(np.concatenate, results)
+    classes, labels = len(task.classes), task.labels[held]
+    log_odds, log_doubt = chance_log_odds(signs, networks.shipped("confidence"), classes)
+    weights = _evidence(labels, task.groups[held], shares)
+    log_likelihood = log_likelihoods(log_odds, logits.argmax(axis=1) == labels, weights)
+    shift = belief(np.exp(log_doubt.mean()), log_likelihood) @ SHIFTS
+    # An example that its class cannot spare gets no opinion.
+    held_out = np.full((len(task.labels), classes), 1 / classes, np.float32)
+    held_out[held] = probabilities(logits, sigmoid(log_odds + shift))
+    return held_out, log_likelihood, np.array([shift])
+
+
+def _hold_out(task: Task, rows: Rows, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Repeat all of self-training with some examples as unlabelled images, and read those."""
+    held, shown = np.flatnonzero(fold), np.flatnonzero(~fold)
+    problem, _ = rows.pose(shown, task.labels[shown], task.groups[shown], task.prior)
+    outcome = self_train(problem, networks.shipped("rounds"))
+    mapped = left_out(problem, outcome, held)
+    return Readout.of(problem, outcome)(mapped, rows.names[held], rows.remoteness[held])
+
+
+def _evidence(labels: np.ndarray, groups: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """What each held-out example is worth, in random labels from the pool."""
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    independent = sizes[group_of] ** -0.5  # frames of one camera are partly one observation
+    importance = (shares[labels] + 1) / np.bincount(labels, independent)[labels]
+    importance *= (independent @ importance) / (independent @ importance**2)
+    covered = (shares + 1)[np.unique(labels)].sum() / (shares + 1).sum()
+    weights = independent * importance * covered
+    return weights / (1 + weights.sum() / MOST_EVIDENCE)
