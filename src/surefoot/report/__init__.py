@@ -16,6 +16,7 @@ PAGES = {
     "Estimate": "estimate",
     "Assessment": "estimate",
     "FewShotResult": "few_shot",
+    "BaseToNewResult": "base_to_new",
 }
 
 

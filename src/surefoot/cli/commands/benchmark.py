@@ -1,7 +1,7 @@
 """`surefoot benchmark`: methods × shots × seeds on a data set with a folder per class."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -17,14 +17,32 @@ def benchmark(
         Path,
         typer.Argument(metavar="DATASET", help="Has train/ and test/, with a folder per class."),
     ],
+    protocol: Annotated[
+        Literal["few-shot", "base-to-new"],
+        typer.Option(help="base-to-new gives examples for only half of the classes."),
+    ] = "few-shot",
     methods: Annotated[
         str | None,
-        typer.Option("--methods", "--method", metavar="A,B,C", help="[default: every head]"),
+        typer.Option(
+            "--methods",
+            "--method",
+            metavar="A,B,C",
+            help="By default every head, or zero-shot,auto,coop for base-to-new.",
+        ),
     ] = None,
     shots: Annotated[
-        str, typer.Option(metavar="K,K,K", help="Examples a class. 0 means names alone.")
-    ] = "1,4,16",
-    seeds: Annotated[int, typer.Option(help="Draws of examples for each number of shots.")] = 3,
+        str | None,
+        typer.Option(
+            metavar="K,K,K",
+            help="Examples a class; 0 means names alone. By default 1,4,16, or 16 for base-to-new.",
+        ),
+    ] = None,
+    seeds: Annotated[
+        int | None, typer.Option(help="Draws of examples. By default 3, or 1 for base-to-new.")
+    ] = None,
+    test_limit: Annotated[
+        int | None, typer.Option(help="For base-to-new: the most test images of each class.")
+    ] = None,
     template: Annotated[
         str | None, typer.Option(help="The prompt, in place of the one in DATASET/set.json.")
     ] = None,
@@ -32,11 +50,12 @@ def benchmark(
         "benchmark.png"
     ),
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write every trial to this table.")
+        Path | None, typer.Option("--output", "-o", help="Write the figures to this table.")
     ] = None,
     model: options.Model = None,
     ssl: options.Ssl = None,
     simclr_steps: options.SimclrSteps = None,
+    tuner_steps: options.TunerSteps = None,
     pid: options.Pid = False,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
@@ -44,23 +63,44 @@ def benchmark(
     as_json: JsonOption = False,
 ) -> None:
     """Compare methods on a labelled data set, as a table and a plot."""
-    from surefoot.benchmark.few_shot import few_shot
     from surefoot.report import style
-    from surefoot.report.few_shot_plot import save_few_shot
 
     style.check_plot_path(plot)
     if output:
         options.check_output(output)
-    given = {
+    given: dict[str, Any] = {
+        "shots": None if shots is None else _numbers(shots),
+        "seeds": seeds,
+        "tuner_steps": tuner_steps,
         "methods": None if methods is None else _listed(methods),
         "model": model,
         "ssl": ssl,
         "simclr_steps": simclr_steps,
     }
-    result = few_shot(
+    run: Any
+    save_plot: Any
+    write_figures: Any
+    print_result: Any
+    if protocol == "few-shot":
+        from surefoot.benchmark.few_shot import few_shot
+        from surefoot.report.few_shot_plot import save_few_shot
+
+        if test_limit is not None:
+            raise InputError("--test-limit needs --protocol base-to-new.")
+        run, save_plot = few_shot, save_few_shot
+        write_figures, print_result = write_trials, print_few_shot
+    else:
+        from surefoot.benchmark.base_to_new.protocol import base_to_new
+        from surefoot.cli.base_to_new_output import print_base_to_new, write_errors
+        from surefoot.report.base_to_new_plots import save_base_to_new
+
+        if shots is not None and len(given["shots"]) != 1:
+            raise InputError(f"Base-to-new takes one number of --shots, not {shots!r}.")
+        given |= {"shots": shots and given["shots"][0], "test_limit": test_limit}
+        run, save_plot = base_to_new, save_base_to_new
+        write_figures, print_result = write_errors, print_base_to_new
+    result = run(
         dataset,
-        shots=_numbers(shots),
-        seeds=seeds,
         template=template,
         pid=pid,
         precision=precision,
@@ -68,14 +108,14 @@ def benchmark(
         **{name: value for name, value in given.items() if value is not None},
     )
     if output:
-        write_trials(result, output)
-    save_few_shot(result, plot)
+        write_figures(result, output)
+    save_plot(result, plot)
     write_report(report, result)
     if as_json:
         print_json(vars(result) | {"plot": plot, "output": output})
     else:
-        print_few_shot(result)
-        print_line(f"Wrote the plot to {plot}" + (f" and the trials to {output}" if output else ""))
+        print_result(result)
+        print_line(f"Wrote the plot to {plot}" + (f" and the table to {output}" if output else ""))
 
 
 def _listed(text: str) -> list[str]:

@@ -62,7 +62,7 @@ class CoCoOp(Tuner):
     def __init__(self, backbone: Backbone) -> None:
         super().__init__(backbone)
         width = backbone.text.projection.out_features
-        hidden = max(width // self.NARROWING, 1)
+        hidden = max(width // self.NARROWING, 8)  # a few units could all start dead
         self.narrow = nn.Linear(width, hidden)
         self.widen = nn.Linear(hidden, self.contexts.shape[-1])
         # Starting with no shift keeps the template's accuracy, which few steps could not regain.

@@ -1,0 +1,1 @@
+"""The base-to-new protocol: examples for half of the classes, and only names for the rest."""
