@@ -110,7 +110,7 @@ def test_results_show_in_a_notebook_without_restyling_it(fitted):
         text = result._repr_html_()
         assert html.escape(report.page(result).headline) in text
         assert "<body" not in text
-        css = re.sub(r"/\*.*?\*/", "", text.split("</style>")[0].removeprefix("<style>"))
+        css = re.sub(r"/\*.*?\*/", "", re.split("</?style>", text)[1])
         assert all(
             rule.strip().startswith((".surefoot", "@")) for rule in re.findall(r"([^{}]+)\{", css)
         )

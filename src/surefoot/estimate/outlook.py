@@ -42,15 +42,20 @@ def chances_right(confidence: np.ndarray, accuracy: float) -> np.ndarray:
     return chances
 
 
+def shares_if_wrong(scores: Scores) -> np.ndarray:
+    """(N, C) the chance of each class, given that the prediction is wrong."""
+    others = scores.shifted_logits()
+    others[np.arange(len(scores)), scores.predictions] = -np.inf
+    others = np.exp(others - others.max(axis=1, keepdims=True))
+    return others / others.sum(axis=1, keepdims=True)
+
+
 def class_outlooks(scores: Scores, accuracy: float) -> list[ClassOutlook]:
     """Each class's share of the expected confusion matrix whose accuracy is `accuracy`."""
     chances = chances_right(scores.confidence, accuracy)
 
     def missed(chunk: Scores, rows: slice) -> np.ndarray:
-        others = chunk.shifted_logits()
-        others[np.arange(len(chunk)), chunk.predictions] = -np.inf
-        others = np.exp(others - others.max(axis=1, keepdims=True))
-        return ((1 - chances[rows]) / others.sum(axis=1)) @ others
+        return (1 - chances[rows]) @ shares_if_wrong(chunk)
 
     predicted = np.bincount(scores.predictions, minlength=scores.n_classes)
     found = np.bincount(scores.predictions, chances, scores.n_classes)

@@ -29,6 +29,6 @@ def _capture_time(path: Path) -> datetime | None:
             tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
         # The plain DateTime tag is left alone: editors set it to the time of the edit.
         text = tags.get(ExifTags.Base.DateTimeOriginal) or tags[ExifTags.Base.DateTimeDigitized]
-        return datetime.fromisoformat(text[:10].replace(":", "-") + text[10:19])
+        return datetime.strptime(text[:19].replace("-", ":"), "%Y:%m:%d %H:%M:%S")
     except Exception:  # no tag, an unset clock, or any of the ways in which a file is damaged
         return None

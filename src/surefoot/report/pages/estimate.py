@@ -35,10 +35,10 @@ def page(result: Assessment | Estimate, scores: Scores | None = None) -> Page:
         lines.insert(0, f"That is for {best.name}, the best of {len(result.findings):,}.")
     facts, sections = _evidence(accuracy)
     if accuracy and scores is not None and not several:
-        outlook = Outlook(scores.confidence, accuracy, None, "answer")
+        outlook = Outlook(scores, accuracy, None, "answer")
         lines.append(outlook.advice())
         sections[:0] = class_sections(class_outlooks(scores, accuracy.value))
-        sections += [outlook.reliability(), outlook.risk(), outlook.effort()]
+        sections += [outlook.reliability(), outlook.risk(), outlook.confusions(), outlook.effort()]
     for finding in reversed(result.findings):
         if finding.groups:
             title = f"By {result.by}" + f", in {finding.name}" * several

@@ -5,25 +5,33 @@ from collections.abc import Sequence
 import numpy as np
 
 from surefoot.estimate import Estimate
-from surefoot.estimate.outlook import ClassOutlook, safe_rows_to_check
+from surefoot.estimate.outlook import (
+    ClassOutlook,
+    chances_right,
+    safe_rows_to_check,
+    shares_if_wrong,
+)
 from surefoot.report import plots
 from surefoot.report.pages import shared
 from surefoot.report.parts import Plot, Section, Table
 from surefoot.report.words import count, goal, share, span
+from surefoot.scores import Scores
 
 TARGETS = (0.9, 0.95, 0.99)
+MOST_CONFUSED = (
+    30  # the classes whose mistakes are traced: all pairs of many would not fit in memory
+)
 
 
 class Outlook:
     """What to expect of these answers. `noun` is what the page calls one of them."""
 
-    def __init__(
-        self, confidence: np.ndarray, accuracy: Estimate, target: float | None, noun: str
-    ) -> None:
-        self._confidence, self._accuracy, self._noun = confidence, accuracy, noun
+    def __init__(self, scores: Scores, accuracy: Estimate, target: float | None, noun: str) -> None:
+        self._scores, self._confidence = scores, scores.confidence
+        self._accuracy, self._noun = accuracy, noun
         self._target = target or shared.USUAL_TARGET
         self._to_check = {
-            one: safe_rows_to_check(confidence, accuracy, one)
+            one: safe_rows_to_check(scores.confidence, accuracy, one)
             for one in sorted({*TARGETS, self._target})
         }
 
@@ -58,6 +66,25 @@ class Outlook:
             "Mistakes gather among the least sure answers, so the fewer you keep, the fewer of "
             "them are wrong. The curve is an estimate, and the band shows how far off it may be.",
             [Plot.of("The risk-coverage curve", plots.expected_risk_coverage, *data)],
+        )
+
+    def confusions(self) -> Section:
+        scores = self._scores
+        wrong = 1 - chances_right(self._confidence, self._accuracy.value)
+        worst = np.argsort(-np.bincount(scores.predictions, wrong))[:MOST_CONFUSED]
+
+        def expected(chunk: Scores, rows: slice) -> np.ndarray:
+            return ((chunk.predictions == worst[:, None]) * wrong[rows]) @ shares_if_wrong(chunk)
+
+        counts = scores.sum_chunks(expected)
+        first, second = np.indices(counts.shape).reshape(2, -1)
+        pairs = shared.commonest_pairs(scores.classes, worst[first], second, counts.ravel())
+        if not pairs:
+            return Section("Likely confusions", "No two classes are likely to have been mixed up.")
+        return Section(
+            "Likely confusions",
+            "The classes that are hardest to tell apart. More examples of these help the most.",
+            [Table.of(["Labelled as", "May really be", "Times, about"], pairs, text=2)],
         )
 
     def effort(self) -> Section:

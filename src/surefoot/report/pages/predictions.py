@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from surefoot.classifier.results import FitSummary, Predictions
-from surefoot.estimate.outlook import chances_right
 from surefoot.io.images import UnreadableImage
 from surefoot.report import thumbnails
 from surefoot.report.pages import shared
 from surefoot.report.pages.outlook import Outlook, class_sections, likely_range
-from surefoot.report.parts import Gallery, Page, Section, Table, Tile, data_url
+from surefoot.report.parts import Gallery, Page, Section, Tile, data_url
 from surefoot.report.words import about, count, share
 
 TILES = 12
@@ -22,7 +21,7 @@ THUMBNAIL_SIDE = 320
 def page(predictions: Predictions, fit: FitSummary | None = None) -> Page:
     """With `fit`, the page also tells how the examples fared."""
     accuracy = predictions.estimated_accuracy
-    outlook = Outlook(predictions.confidence, accuracy, predictions.target_accuracy, "image")
+    outlook = Outlook(predictions.scores, accuracy, predictions.target_accuracy, "image")
     skipped = predictions.skipped + (fit.skipped_examples if fit else [])
     facts = {"Images labelled": len(predictions), "Classes": len(predictions.classes)}
     if fit:
@@ -37,35 +36,19 @@ def page(predictions: Predictions, fit: FitSummary | None = None) -> Page:
         lines=[
             f"{likely_range(accuracy)} It is an estimate, made without their true labels.",
             outlook.advice(),
+            *([accuracy.evidence.reason] if accuracy.evidence else []),
         ],
         facts={caption: f"{value:,}" for caption, value in facts.items()},
         sections=[
             *class_sections(predictions.classes),
             outlook.reliability(fit.held_out if fit else ()),
             outlook.risk(),
-            _confusions(predictions),
+            outlook.confusions(),
             outlook.effort(),
             *_galleries(predictions),
             *_suspects(fit),
             *shared.skipped_files(skipped),
         ],
-    )
-
-
-def _confusions(predictions: Predictions) -> Section:
-    scores, second = predictions.scores, predictions.runner_up
-    wrong = 1 - chances_right(scores.confidence, predictions.estimated_accuracy.value)
-    # The runner-up takes its share of the chance that the label is wrong.
-    part = np.exp(scores.log_probability_of(second)) / np.maximum(1 - scores.confidence, 1e-9)
-    rows = shared.commonest_pairs(
-        scores.classes, scores.predictions, second, wrong * part.clip(0, 1)
-    )
-    if not rows:
-        return Section("Likely confusions", "No two classes are likely to have been mixed up.")
-    return Section(
-        "Likely confusions",
-        "The classes that are hardest to tell apart. More examples of these help the most.",
-        [Table.of(["Labelled as", "May really be", "Images, about"], rows, text=2)],
     )
 
 

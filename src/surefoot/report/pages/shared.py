@@ -9,7 +9,7 @@ from surefoot.report.parts import Section, Table
 from surefoot.report.words import count
 
 USUAL_TARGET = 0.95
-MOST_PAIRS = 10
+MOST_PAIRS = 8
 IDEAL = "On the dashed line, answers that are 80% sure are right 80% of the time."
 RELIABILITY_TITLE = "Does the confidence mean what it says?"
 RISK_TITLE = "What if only the surest answers are kept?"
