@@ -73,9 +73,8 @@ def _from_table(table: Path) -> Examples:
 
     columns = read_text_columns(table, required=("path", "label"), optional=("group",))
     names = columns["path"]
-    # Typing leaves spaces around a cell, and systems differ in how they compose accents.
     labels, groups = (
-        [normalize("NFC", cell.strip()) for cell in columns.get(key, [""] * len(names))]
+        [tidy_cell(cell) for cell in columns.get(key, [""] * len(names))]
         for key in ("label", "group")
     )
     if not names:
@@ -90,6 +89,11 @@ def _from_table(table: Path) -> Examples:
         groups,
         tuple(sorted(set(labels))),
     )
+
+
+def tidy_cell(cell: str) -> str:
+    """Typing leaves spaces around a cell, and systems differ in how they compose accents."""
+    return normalize("NFC", cell.strip())
 
 
 def locate(name: str, folder: Path) -> str:

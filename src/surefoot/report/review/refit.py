@@ -8,7 +8,8 @@ import numpy as np
 
 from surefoot import report
 from surefoot.classifier import Classifier, Predictions, Settings
-from surefoot.io.runs import Run
+from surefoot.io.examples import Examples
+from surefoot.io.runs import Run, as_text
 from surefoot.io.tables import write_table
 from surefoot.report.review.sheet import Rows, path_from
 from surefoot.report.words import count
@@ -37,31 +38,30 @@ class Reviewed(Predictions):
 
 def refit(run: Run, images: list[str], answers: Rows, folder: Path) -> list[str]:
     """Classify the run's `images` again, with its settings. Gives what its owner should know."""
-    examples = run_examples(run) | answers
-    columns = {
-        "path": [path_from(folder, image) for image in examples],
-        **{name: [row.get(name) for row in examples.values()] for name in ("label", "group")},
-    }
-    write_table(columns, folder / "examples.csv")
+    examples = run_examples(run)
+    for image, row in answers.items():
+        examples[image] = examples.get(image, {}) | row
+    labels, groups = ([row.get(key, "") for row in examples.values()] for key in ("label", "group"))
+    paths = [as_text(path_from(folder, image)) for image in examples]
+    write_table({"path": paths, "label": labels, "group": groups}, folder / "examples.csv")
+    classes = tuple(dict.fromkeys([*run.scores.classes, *labels]))
 
     options = {f.name: run.settings[f.name] for f in fields(Settings) if f.name in run.settings}
     notes = []
-    if options.get("prior") is not None:
-        if {row["label"] for row in answers.values()} <= set(run.scores.classes):
-            options["prior"] = dict(zip(run.scores.classes, options["prior"], strict=True))
-        else:
-            options["prior"] = None
-            notes.append("The run's --prior has no share for the new classes, so it was not used.")
+    if options.get("prior") is not None and len(options["prior"]) != len(classes):
+        options["prior"] = None
+        notes.append("The classes have changed since --prior was given, so it was not used.")
     classifier = Classifier(**options)
     fresh = classifier.classify(
         images,
-        folder / "examples.csv",
-        classes=run.scores.classes,
+        Examples(list(examples), labels, groups, classes),
         target_accuracy=run.settings.get("target_accuracy"),
     )
     assert classifier.summary_ is not None
     if lost := classifier.summary_.skipped_examples:
-        notes.append(f"{count(len(lost), 'example')} could not be read, such as {lost[0].path}.")
+        notes.append(
+            f"{count(len(lost), 'example')} could not be read, such as {as_text(lost[0].path)}."
+        )
 
     names = dict(zip(images, run.paths, strict=True))
     changes: dict[str, Any] = {
@@ -87,6 +87,7 @@ def run_examples(run: Run) -> Rows:
     return {
         _real_folder(path): {"label": label, "group": str(group)}
         for path, label, group in zip(known["path"], known["label"], known["group"], strict=True)
+        if label in run.scores.classes  # `predict --classes` may have left some out
     }
 
 

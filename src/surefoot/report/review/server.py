@@ -55,7 +55,7 @@ def _app(review: Review) -> Flask:
 
     @app.get("/")
     def page() -> str:
-        return render_template("review.html", folder=as_text(str(review.folder)))
+        return render_template("review.html", folder=as_text(review.folder.name))
 
     @app.get("/image")
     def image() -> Response:

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from surefoot import progress
 from surefoot.classifier.names import merge_names
 from surefoot.errors import InputError
+from surefoot.io.examples import tidy_cell
 from surefoot.io.runs import Run, as_text, check_images, read_run, sidecar_path
 from surefoot.report import words
 from surefoot.report.review.order import Order
@@ -49,6 +50,7 @@ class Review:
         self._unnameable = [name for name in self._files if as_text(name) != name]
         examples = run_examples(self._base).items()
         self._examples = {file: row for file, row in examples if file in self._names}
+        self._spellings = {tidy_cell(name): name for name in self._base.scores.classes}
         self._history = [(self.labels, file) for file in self._answers()]
         self._lock = threading.RLock()
         self._refit: dict[str, Any] = {"running": False, "message": ""}
@@ -147,8 +149,11 @@ class Review:
 
     def _answers(self) -> Rows:
         """Rows about other images, from an earlier run, stay in the file and are not used."""
-        rows = self.labels.rows.items()
-        return {file: row for file, row in rows if file in self._names and row["label"]}
+        return {
+            file: row | {"label": self._spellings.get(label, label)}
+            for file, row in self.labels.rows.items()
+            if file in self._names and (label := tidy_cell(row["label"]))
+        }
 
     def _by_row(self, labelled: Rows) -> dict[int, str | None]:
         named: dict[str | None, str | None] = dict.fromkeys(self._unnameable)

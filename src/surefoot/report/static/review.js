@@ -84,13 +84,15 @@ function answer(label) {
   showImage();
 }
 
-function picture(name, query = "") {
+function picture(name) {
   const made = Object.assign(new Image(), { alt: name, onclick: zoom });
+  // A tiny image that fills the screen is harder to read, not easier.
+  made.onload = () => made.style.setProperty("--tallest", `${Math.max(260, 4 * made.naturalHeight)}px`);
   made.onerror = () => {
     pictures.set(name, element("p", "muted", "This image cannot be shown. Press → to skip it."));
     showImage();
   };
-  made.src = `image?name=${encodeURIComponent(name)}${query}`;
+  made.src = `image?name=${encodeURIComponent(name)}`;
   made.decode().catch(() => {});
   return made;
 }
@@ -142,11 +144,12 @@ function showProgress() {
   $("interval").style.right = `${100 - 100 * accuracy.high}%`;
   $("point").style.left = `${100 * accuracy.value}%`;
   $("basis").textContent = measured
-    ? `Measured on ${audited} of up to ${state.audit_size} sampled images. The range narrows as you go.`
-    : "Surefoot’s own estimate. An audit measures it.";
+    ? `Measured on ${audited} of up to ${state.audit_size} sampled images.`
+    : "An estimate. An audit measures it.";
   $("undo").disabled = !state.can_undo;
   $("refit").disabled = refit.running || !labelled;
-  $("refit-status").textContent = refit.message;
+  $("refit-status").textContent = refit.message ||
+    "Learns from your answers, and labels every image again.";
   $("refit-status").classList.toggle("failed", Boolean(refit.failed));
 }
 
@@ -158,7 +161,7 @@ function setMode(chosen) {
   $("hint").textContent =
     mode === "audit"
       ? "A fair sample. The guess is hidden, so that it cannot sway you."
-      : "Enter confirms the guess. A number corrects it.";
+      : "Enter confirms. A number corrects.";
   send("state", undefined, { restart: true });
 }
 
