@@ -73,11 +73,9 @@ def fit_model(
     # A tuned tower's features are not those of `task`.
     novelty = Novelty.fit(task) if towers == encoder.towers else None
     origin = {
-        "method": settings.method,
+        **{name: value for name, value in vars(settings).items() if name != "ray"},
         "model": text.checkpoint.name,
-        "template": settings.template,
         "prior": None if prior is None else prior.tolist(),
-        "ssl": settings.ssl,
         "precision": encoder.runtime.precision,
         "examples": {
             "path": labelled.paths,

@@ -66,6 +66,7 @@ def writing_sidecar(run: Run, table: str | os.PathLike[str]) -> Iterator[None]:
     """
     record = {
         "format_version": FORMAT_VERSION,
+        "folder": str(Path(table).absolute().parent),
         "root": str(run.root),
         "paths": run.paths,
         "settings": run.settings,
@@ -84,7 +85,11 @@ def writing_sidecar(run: Run, table: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def read_run(table: str | os.PathLike[str], images: Path | None = None) -> Run:
-    """The run that wrote `table`. `images` is where its folder of images has moved to."""
+    """The run that wrote `table`. Files that have moved along with the table are followed.
+
+    Args:
+        images: Where the folder of images is now, if it has moved by itself.
+    """
     path = sidecar_path(table)
     if not path.is_file():
         if not Path(table).is_file():
@@ -98,8 +103,11 @@ def read_run(table: str | os.PathLike[str], images: Path | None = None) -> Run:
         record = json.loads(archive["run"].tobytes())
         if record["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} comes from a newer Surefoot. Upgrade to read it.")
+        then, now = record["folder"], path.absolute().parent
+        if examples := record["settings"].get("examples"):
+            examples["path"] = [_followed(file, then, now) for file in examples["path"]]
         return Run(
-            Path(images or record["root"]).absolute(),
+            Path(images or _followed(record["root"], then, now)).absolute(),
             record["paths"],
             Scores.from_logits(archive["logits"], archive["classes"].tolist()),
             record["settings"],
@@ -111,6 +119,13 @@ def read_run(table: str | os.PathLike[str], images: Path | None = None) -> Run:
         raise InputError(
             f"{path} is damaged ({error!r}). Run classify or predict again."
         ) from error
+
+
+def _followed(file: str, then: str, now: Path) -> str:
+    if Path(file).exists() or Path(file).drive != Path(then).drive:
+        return file
+    moved = now / os.path.relpath(file, then)
+    return str(moved) if moved.exists() else file
 
 
 def check_images(run: Run) -> None:

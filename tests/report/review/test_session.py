@@ -3,6 +3,7 @@ import shutil
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -96,13 +97,25 @@ def test_one_review_at_a_time(review, table):
         Review(table)
 
 
-def test_moved_images_are_named_with_an_option(fitted, tmp_path):
-    replace(fitted[1], root=tmp_path / "gone").save(tmp_path / "predictions.csv")
+def test_answers_follow_a_project_that_moves_and_then_its_images(fitted, tmp_path):
+    old = shutil.copytree(fitted[1].root.parent, tmp_path / "old")
+    known = {"path": [str(old / "examples" / "0.png")], "label": ["=1+1"], "group": [0]}
+    copied = replace(fitted[1], root=old / "images", origin={"examples": known})
+    copied.save(old / "predictions.csv")
+    with closing(Review(old / "predictions.csv")) as review:
+        review.answer(upcoming(review)[0], "fox")
+
+    table = old.rename(tmp_path / "new") / "predictions.csv"
+    assert read_run(table).settings["examples"]["path"] == [str(tmp_path / "new/examples/0.png")]
+    with closing(Review(table)) as review:
+        assert review.state()["labelled"] == 1
+
+    moved = table.with_name("images").rename(tmp_path / "elsewhere")
     with pytest.raises(InputError, match="--images"):
-        Review(tmp_path / "predictions.csv")
-    moved = shutil.copytree(fitted[1].root, tmp_path / "moved")
-    with closing(Review(tmp_path / "predictions.csv", moved)) as review:
-        assert review.file(fitted[1].paths[0]) == str(moved / fitted[1].paths[0])
+        Review(table)
+    with closing(Review(table, moved)) as review:
+        assert review.state()["labelled"] == 1
+        assert Path(read_examples(review.labels.path).paths[0]).exists()
 
 
 def test_a_refit_learns_a_new_class_and_leaves_the_run_alone(review, table, fitted, truth):

@@ -8,6 +8,7 @@ import numpy as np
 
 from surefoot import report
 from surefoot.classifier import Classifier, Predictions, Settings
+from surefoot.errors import InputError
 from surefoot.io.examples import Examples
 from surefoot.io.runs import Run, as_text
 from surefoot.io.tables import write_table
@@ -38,6 +39,8 @@ class Reviewed(Predictions):
 
 def refit(run: Run, images: list[str], answers: Rows, folder: Path) -> list[str]:
     """Classify the run's `images` again, with its settings. Gives what its owner should know."""
+    if run.settings.get("method") == "train":
+        raise InputError("A trained network cannot be refitted here. Run `surefoot train` again.")
     examples = run_examples(run)
     for image, row in answers.items():
         examples[image] = examples.get(image, {}) | row

@@ -40,12 +40,12 @@ class Review:
         self._claim_folder()
         self.labels = Sheet(self.folder / "labels.csv", ["label"])
         self._skips = Sheet(self.folder / "skipped.csv")
-        root = str(self._base.root.resolve())
-        self._files = {
-            name: os.path.normpath(os.path.join(root, name))  # noqa: PTH118 (5× as fast)
-            for name in self._base.paths
-        }
+        self._files = _files(self._base)
         self._names = {file: name for name, file in self._files.items()}
+        if images is not None:
+            moves = {file: self._files[name] for name, file in _files(read_run(table)).items()}
+            self.labels.rename(moves)
+            self._skips.rename(moves)
         # No table could name these, so no answer about them could be kept.
         self._unnameable = [name for name in self._files if as_text(name) != name]
         examples = run_examples(self._base).items()
@@ -208,3 +208,8 @@ class Review:
 
         yield advance
         self._refit = {"running": True, "message": "Refitting"}
+
+
+def _files(run: Run) -> dict[str, str]:
+    root = str(run.root.resolve())
+    return {name: os.path.normpath(os.path.join(root, name)) for name in run.paths}  # noqa: PTH118

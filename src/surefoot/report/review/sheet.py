@@ -1,7 +1,7 @@
 """A CSV with a row per image, which is whole on disk after every change."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from surefoot.errors import InputError
@@ -38,6 +38,14 @@ class Sheet:
 
     def remove(self, image: str) -> None:
         self._write({other: row for other, row in self.rows.items() if other != image})
+
+    def rename(self, moves: Mapping[str, str]) -> None:
+        """Point the rows of images that have moved at their new places."""
+        if moves.keys() & self.rows.keys():
+            rows = {moves.get(image, image): row for image, row in self.rows.items()}
+            self._write(
+                {i: row | {"path": path_from(self.path.parent, i)} for i, row in rows.items()}
+            )
 
     def _read(self) -> Rows:
         table = open_table(self.path, self._required)
