@@ -12,7 +12,7 @@ from surefoot.calibrate.base import in_fitted_order
 from surefoot.errors import InputError
 from surefoot.labels import some
 from surefoot.metrics.intervals import check_fraction
-from surefoot.metrics.outcomes import checked_labels
+from surefoot.metrics.outcomes import checked_labels, checked_scores
 from surefoot.scores import Scores
 
 
@@ -73,7 +73,9 @@ class Conformal:
 
     def predict(self, scores: Scores) -> np.ndarray:
         """(N, C) whether each class is in each row's set, with the columns of `scores`."""
-        order = scores.column_order(self.classes_, len(self.thresholds_))
+        if not hasattr(self, "thresholds_"):
+            raise InputError("Call fit on this Conformal first.")
+        order = checked_scores(scores).column_order(self.classes_, len(self.thresholds_))
         return scores.fill(in_fitted_order(self._sets, order), bool)
 
     def _quantile(self, values: np.ndarray) -> float:

@@ -48,7 +48,7 @@ class Platt(ChunkCalibrator):
 
     def _probabilities(self, chunk: Scores) -> np.ndarray:
         against = _linear(self._log_odds(chunk), -self.slopes_, -self.offsets_)
-        np.exp(against, out=against)
+        np.exp(_limited(against), out=against)
         against += 1
         return normalise(np.reciprocal(against, out=against))
 
@@ -61,9 +61,12 @@ class Platt(ChunkCalibrator):
             x, own = self._log_odds(chunk), labels[rows]
             own_x = x.ravel("A")[flat_cells(x, own)]
             rest = _linear(x, *line)
-            odds = np.exp(rest)
+            beyond = 0  # softplus is a straight line there
+            if rest.max() > LOG_ODDS_LIMIT:
+                beyond = np.maximum(rest - LOG_ODDS_LIMIT, 0).sum(axis=0)
+            odds = np.exp(_limited(rest))
             np.add(odds, 1, out=rest)
-            softplus = np.log(rest).sum(axis=0)
+            softplus = np.log(rest).sum(axis=0) + beyond
             np.reciprocal(rest, out=rest)
             fitted = np.multiply(odds, rest, out=odds)
             weight = np.multiply(rest, fitted, out=rest)
@@ -94,7 +97,11 @@ class Platt(ChunkCalibrator):
 def _linear(x: np.ndarray, slopes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     result = x * slopes.astype(x.dtype)
     result += offsets.astype(x.dtype)
-    return result.clip(-LOG_ODDS_LIMIT, LOG_ODDS_LIMIT, out=result)
+    return result
+
+
+def _limited(log_odds: np.ndarray) -> np.ndarray:
+    return log_odds.clip(-LOG_ODDS_LIMIT, LOG_ODDS_LIMIT, out=log_odds)
 
 
 def _newton_step(

@@ -12,8 +12,9 @@ from surefoot.calibrate.temperature import HOPELESS_GAP, fit_temperature
 from surefoot.scores import Scores
 
 # Normal priors about plain temperature scaling. They keep a class that the labels lack finite.
-OFFSET_SPREAD = 0.5  # of a class's offset, in nats
-SLOPE_SPREAD = 0.2  # of the logarithm of a slope
+OFFSET_SPREAD = 1.0  # of a class's offset, in nats
+SLOPE_SPREAD = 0.2  # of the logarithm of a slope, about that of the others
+SHARED_SPREAD = 1.0  # of all slopes together: once its biases are gone, a model can be far surer
 SLOPE_LIMIT = 5.0  # a trial step never overflows
 STANDARD_ERRORS_LEFT = 0.02  # stop when every parameter is this near its optimum
 MOST_STEPS = 100
@@ -89,7 +90,7 @@ class Scaling(ChunkCalibrator):
             sums = scores.sum_chunks(terms)
             loss, gradient = sums[0], sums[1:]
             gradient[self._slopes()] *= np.exp(parameters[self._slopes()])
-            pull = precision * parameters
+            pull = precision * self._less_shared_slope(parameters)
             return loss + pull @ parameters / 2, (gradient + pull) * unit
 
         limits = np.full(len(unit), np.inf)
@@ -103,6 +104,13 @@ class Scaling(ChunkCalibrator):
             options={"gtol": STANDARD_ERRORS_LEFT, "ftol": 1e-7, "maxiter": MOST_STEPS},
         )
         self.parameters_ = found.x * unit
+
+    def _less_shared_slope(self, parameters: np.ndarray) -> np.ndarray:
+        """The parameters, less the likeliest part that the slopes have in common."""
+        own = parameters.copy()
+        slopes = own[self._slopes()]
+        slopes -= slopes.sum() / (len(slopes) + (SLOPE_SPREAD / SHARED_SPREAD) ** 2)
+        return own
 
 
 class BiasCorrectedTemperature(Scaling):

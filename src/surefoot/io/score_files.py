@@ -62,9 +62,12 @@ class ScoreFile:
         """Column indices of the true classes, from `file` if given, or else from this one."""
         if file is not None:
             labels = read_labels(file, column, len(self.scores), self.source)
+            if isinstance(self.source, Table) and self.scores.named:
+                labels = np.asarray(labels).astype(str)  # beside `prob_1,prob_2`, 1 is a name
         elif self.source is None or self.label_column is None:
+            lacking = f"column {column!r}" if column else "labels"
             raise InputError(
-                f"{self.path} has no labels. Give a file of them with --labels, "
+                f"{self.path} has no {lacking}. Give a file of labels with --labels, "
                 "or name their column with --label-column."
             )
         elif isinstance(self.source, Archive):

@@ -1,6 +1,5 @@
 """A DuckDB connection that stays on this machine, and safe ways to put users' text into SQL."""
 
-import glob
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -30,11 +29,6 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def file_literal(path: Path) -> str:
-    """A path that DuckDB reads as one local file, not as a pattern or an address."""
-    return literal(glob.escape(str(path.absolute())))
-
-
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
@@ -46,6 +40,4 @@ def explaining(action: str) -> Iterator[None]:
         yield
     except duckdb.Error as error:
         cause = " ".join(str(error).split("Possible")[0].split("\nLINE")[0].split())[:300]
-        if "unicode" in cause.lower() or "utf-8" in cause.lower():
-            cause = 'it is not UTF-8 text. Save it as "CSV UTF-8".'
         raise InputError(f"{action}: {cause}") from error

@@ -1,7 +1,7 @@
 """CSV tables, held as text.
 
-DuckDB names the separator and holds the cells. Python parses the rows, because DuckDB's reader
-drops those after an open quote without a word, even in its strict mode.
+DuckDB only holds the cells. Its reader drops the rows after an open quote without a word, and
+its sniffer takes a title, or quotes around every cell, as a sign of another separator.
 """
 
 import csv
@@ -15,10 +15,11 @@ import numpy as np
 
 from surefoot.chunking import CHUNK_CELLS
 from surefoot.errors import InputError
-from surefoot.io.sql import connect, explaining, file_literal
+from surefoot.io.sql import connect
 from surefoot.io.table import HEAD_ROWS, Table, loose
 from surefoot.labels import row_name
 
+SEPARATORS = "\t;|,"  # a tie goes to the first, because commas also occur inside numbers
 # What a spreadsheet would run. Quotes count too, so that one more can always be taken off.
 FORMULA = r"'*[=+\-@\t\r]"
 ESCAPE = re.compile(f"^'(?={FORMULA})")
@@ -35,7 +36,7 @@ class CsvTable(Table):
 
     def __init__(self, path: Path, expected: Sequence[str] = (), *, header: bool = True) -> None:
         self.path, self._connection = path, connect()
-        rows = _rows(path, self._separator())
+        rows = _rows(path)
         if not (head := list(islice(rows, HEAD_ROWS))):
             raise InputError(f"{path} is empty.")
         place = _header_row(head, expected)
@@ -71,15 +72,6 @@ class CsvTable(Table):
 
     def column(self, name: str) -> list[str | None]:
         return [cell or None for cell in self.text(name)]
-
-    def _separator(self) -> str:
-        query = (
-            f"SELECT Delimiter FROM sniff_csv({file_literal(self.path)}, header = false, "
-            "all_varchar = true, quote = '\"', escape = '\"', comment = '', strict_mode = false, "
-            f"ignore_errors = true, sample_size = {HEAD_ROWS})"
-        )
-        with explaining(f"Cannot read {self.path}"):
-            return str(self._connection.execute(query).fetchall()[0][0])
 
     def _select(self, expression: str, places: list[int]) -> np.ndarray:
         wanted = np.isin(np.arange(len(self.names)), places).tolist()
@@ -118,11 +110,25 @@ def _header_row(head: list[list[str]], expected: Sequence[str]) -> int:
     return head.index(header) if re.search(r"[^\W\deE]", "".join(header)) else 0
 
 
-def _rows(path: Path, separator: str) -> Iterator[list[str]]:
+def _separator(lines: list[str]) -> str:
+    """The one that splits the most lines alike."""
+    unquoted = re.sub(r'"[^"\n]*"', "", "".join(lines)).splitlines()
+
+    def alike(separator: str) -> int:
+        counts = Counter(line.count(separator) for line in unquoted if separator in line)
+        return max(counts.values(), default=0)
+
+    best = max(SEPARATORS, key=alike)
+    return best if alike(best) else ","
+
+
+def _rows(path: Path) -> Iterator[list[str]]:
     """The rows that hold something, without their last empty cells."""
     with path.open(encoding="utf-8-sig", newline="") as file:
-        reader, line = csv.reader(file, delimiter=separator, strict=True), 0
+        line = 0
         try:
+            lines = list(islice(file, HEAD_ROWS))
+            reader = csv.reader(chain(lines, file), delimiter=_separator(lines), strict=True)
             for cells in reader:
                 line = reader.line_num
                 while cells and not cells[-1].strip(" "):

@@ -1,5 +1,6 @@
 """Parquet and JSON Lines tables, left on disk and queried through DuckDB."""
 
+import glob
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from surefoot.errors import InputError
-from surefoot.io.sql import connect, explaining, file_literal, identifier
+from surefoot.io.sql import connect, explaining, identifier, literal
 from surefoot.io.table import HEAD_ROWS, Table
 from surefoot.labels import row_name
 
@@ -24,7 +25,8 @@ class TypedTable(Table):
 
     def __init__(self, path: Path) -> None:
         self.path, self.connection = path, connect()
-        source = f"{READERS[path.suffix.lower()]}({file_literal(path)}, hive_partitioning = false)"
+        file = literal(glob.escape(str(path.absolute())))  # never a pattern or an address
+        source = f"{READERS[path.suffix.lower()]}({file}, hive_partitioning = false)"
         with explaining(f"Cannot read {path}"):
             self.connection.execute(f"CREATE VIEW data AS FROM {source}")
             data = self.connection.table("data")

@@ -8,8 +8,8 @@ from surefoot.blocks import pick, row_dots
 from surefoot.metrics.outcomes import Outcomes, checked_labels, correctness
 from surefoot.scores import MASKED, Scores
 
-# What a label of probability 0 costs, as in scikit-learn: 36.04.
-LOSS_AT_ZERO = -float(np.log(np.finfo(np.float64).eps))
+# The most that a given probability costs, as in scikit-learn, and the cost of a masked logit.
+LOSS_AT_ZERO = -float(np.log(np.finfo(np.float64).eps))  # 36.04
 
 
 def accuracy(scores: Scores | Outcomes, labels: Any = None) -> float:
@@ -31,7 +31,8 @@ def brier(scores: Scores, labels: Any) -> float:
 def log_losses(scores: Scores, labels: np.ndarray) -> np.ndarray:
     """(N,) each row's term of `nll`."""
     losses = -scores.log_probability_of(labels)
-    losses[losses > -MASKED / 2] = LOSS_AT_ZERO
+    limit = LOSS_AT_ZERO if scores.kind == "probabilities" else -MASKED / 2
+    losses[losses > limit] = LOSS_AT_ZERO
     return losses
 
 

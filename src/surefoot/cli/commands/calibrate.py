@@ -15,7 +15,8 @@ from surefoot.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
-    from surefoot.calibrate import Calibrator, Conformal
+    from surefoot.calibrate import Conformal
+    from surefoot.calibrate.summary import Summary
     from surefoot.io.score_files import ScoreFile
 
 
@@ -54,6 +55,7 @@ def calibrate(
 ) -> None:
     """Learn a calibrator from a labelled reference, and apply it to SCORES."""
     from surefoot import calibrate as family
+    from surefoot.calibrate.summary import Summary
     from surefoot.io.score_output import write_probabilities
 
     _check_paths(output, save, [scores, reference, labels], with_sets=coverage is not None)
@@ -85,27 +87,32 @@ def calibrate(
     if isinstance(calibrator, family.PriorShift):
         calibrator.adapt(target.scores, prior=prior)
 
-    result = _describe(calibrator) | {"rows": len(target.scores), "output": output, "saved": save}
+    extras, not_written = _proximity(target, proximity_column), []
+    members = conformal.predict(target.scores) if conformal else None
+
+    def probabilities(rows: slice) -> "np.ndarray":
+        given = {name: values[rows] for name, values in extras.items()}
+        return calibrator.transform(target.scores[rows], **given).probabilities
+
     if output is not None:
-        extras = _proximity(target, proximity_column)
-        members = conformal.predict(target.scores) if conformal else None
-
-        def probabilities(rows: slice) -> "np.ndarray":
-            given = {name: values[rows] for name, values in extras.items()}
-            return calibrator.transform(target.scores[rows], **given).probabilities
-
-        result["not_written"] = write_probabilities(target, probabilities, output, members)
-        if conformal and members is not None:
-            result["mean_set_size"] = members.sum() / len(members)
-            result["rows_needed"] = conformal.rows_needed
+        not_written = write_probabilities(target, probabilities, output, members)
     if save is not None:
         calibrator.save(save)
+    result = Summary.of(
+        calibrator,
+        rows=len(target.scores),
+        output=output,
+        saved=save,
+        not_written=not_written,
+        mean_set_size=None if members is None else members.sum() / len(members),
+        rows_needed=conformal and conformal.rows_needed,
+    )
     write_report(
         report,
         calibrator,
         scores=target.scores,
         reference=None if saved else (known.scores, truth),
-        extras=_proximity(target, proximity_column),
+        extras=extras,
         reference_extras=None if saved else _proximity(known, proximity_column),
     )
     if as_json:
@@ -150,31 +157,18 @@ def _fit_sets(conformal: "Conformal", known: "ScoreFile", truth: "np.ndarray") -
         print(printable(str(warning.message)), file=sys.stderr)
 
 
-def _describe(calibrator: "Calibrator") -> dict[str, Any]:
-    chosen = getattr(calibrator, "chosen_", calibrator)
-    result: dict[str, Any] = {"method": chosen.name}
-    if chosen.name == "temperature":
-        result["temperature"] = vars(chosen)["temperature_"]
-    if losses := getattr(calibrator, "losses_", None):
-        result["cross_validated_nll"] = losses
-    if hasattr(chosen, "prior_"):
-        names = chosen.classes_ or range(chosen.n_classes_)
-        result["prior"] = dict(zip(names, chosen.prior_.tolist(), strict=True))
-    return result
-
-
-def _print(result: dict[str, Any]) -> None:
+def _print(result: "Summary") -> None:
     from surefoot.labels import some
 
-    temperature = f", T = {result['temperature']:.4g}" if "temperature" in result else ""
-    print_line(f"Method: {result['method']}{temperature}")
-    if losses := result.get("cross_validated_nll"):
+    temperature = f", T = {result.temperature:.4g}" if result.temperature else ""
+    print_line(f"Method: {result.method}{temperature}")
+    if losses := result.cross_validated_nll:
         print_line("Cross-validated NLL: " + ", ".join(f"{k} {v:.4f}" for k, v in losses.items()))
-    if "mean_set_size" in result:
-        print_line(f"Mean set size: {result['mean_set_size']:.2f}")
-    if result["output"]:
-        print_line(f"Wrote probabilities for {result['rows']:,} rows to {result['output']}")
-    if result.get("not_written"):
-        print_line(f"That format has no room for {some(result['not_written'])}.")
-    if result["saved"]:
-        print_line(f"Saved the calibrator to {result['saved']}")
+    if result.mean_set_size is not None:
+        print_line(f"Mean set size: {result.mean_set_size:.2f}")
+    if result.output:
+        print_line(f"Wrote probabilities for {result.rows:,} rows to {result.output}")
+    if result.not_written:
+        print_line(f"That format has no room for {some(result.not_written)}.")
+    if result.saved:
+        print_line(f"Saved the calibrator to {result.saved}")
