@@ -92,7 +92,7 @@ def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sums = np.zeros((MOST_AXES, rows.shape[1]), np.float32)
         for run in row_slices(len(rows), 1, MOST_AXES):
             sums[: run.stop - run.start] += rows[run] * signs[run]
-        basis = _principal_axes((sums @ rows.T) @ rows)[0]  # one step of power iteration
+        basis = _principal_axes(sums)[0]
         within = rows @ basis
         variances, rotation = _spectrum(within.T @ within)
         return basis @ rotation, variances
