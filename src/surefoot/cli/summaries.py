@@ -76,7 +76,7 @@ def print_fit(summary: "FitSummary") -> None:
         + f" and {_counted(summary.unlabelled, 'unlabelled image')}."
     )
     print_skipped("example", summary.skipped_examples)
-    _print_list(
+    print_list(
         f"{_counted(len(summary.suspects), 'example')} may be mislabelled:",
         [f"{s.path}: labelled {s.label}, looks like {s.looks_like}" for s in summary.suspects],
     )
@@ -85,10 +85,11 @@ def print_fit(summary: "FitSummary") -> None:
 def print_skipped(noun: str, skipped: Sequence["Skipped"]) -> None:
     """The files that were left out, and why."""
     lines = [f"{item.path}: {item.reason}" for item in skipped]
-    _print_list(f"Skipped {_counted(len(skipped), noun)}:", lines)
+    print_list(f"Skipped {_counted(len(skipped), noun)}:", lines)
 
 
-def _print_list(heading: str, lines: list[str]) -> None:
+def print_list(heading: str, lines: list[str]) -> None:
+    """The heading and the first few lines, if there are any."""
     if lines:
         print_line(heading)
     for line in lines[:MOST_FILES]:

@@ -4,16 +4,28 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from torch import Tensor, nn
-
-SMALLEST_SIDE = 32  # what `small` needs to fill its last kernel
+from torch.nn import functional
 
 
 class Backbone(nn.Sequential):
-    """Convolutional layers, then the mean over positions."""
+    """Layers that end in `width` features."""
 
     def __init__(self, layers: Sequence[nn.Module], width: int) -> None:
-        super().__init__(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+        super().__init__(*layers)
         self.width = width
+
+
+class _Grid(nn.Module):
+    """The means over a `side` × `side` grid, as one row for each image."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.size = (side, side)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[2:] != self.size:
+            x = functional.adaptive_avg_pool2d(x, self.size)
+        return x.permute(0, 2, 3, 1).flatten(1)  # no copy, in channels-last layout
 
 
 class _Residual(nn.Module):
@@ -45,7 +57,7 @@ def resnet(depths: Sequence[int]) -> Backbone:
             stride = 2 if stage and not block else 1
             layers.append(_Residual(width, width * stride, stride))
             width *= stride
-    return Backbone(layers, width)
+    return Backbone([*layers, _Grid(1)], width)
 
 
 def vgg16() -> Backbone:
@@ -57,18 +69,18 @@ def vgg16() -> Backbone:
             layers += [*_convolution(width, outputs), nn.ReLU(inplace=True)]
             width = outputs
         layers.append(nn.MaxPool2d(2, ceil_mode=True))
-    return Backbone(layers, width)
+    return Backbone([*layers, _Grid(1)], width)
 
 
 def small() -> Backbone:
-    """Three convolutions that each halve the image, and a wide fourth: what a CPU can afford."""
+    """Three convolutions that each halve the image, and a dense layer: what a CPU can afford."""
     layers: list[nn.Module] = []
     width = 3
     for outputs, size in ((32, 4), (64, 3), (128, 3)):
         layers += [*_convolution(width, outputs, size=size, stride=2), nn.ReLU(inplace=True)]
         width = outputs
-    layers += [nn.Conv2d(width, 256, 4, bias=False), nn.BatchNorm2d(256), nn.ReLU(inplace=True)]
-    return Backbone(layers, 256)
+    dense = [nn.Linear(width * 4 * 4, 256, bias=False), nn.BatchNorm1d(256), nn.ReLU(inplace=True)]
+    return Backbone([*layers, _Grid(4), *dense], 256)
 
 
 BACKBONES: dict[str, Callable[[], Backbone]] = {

@@ -7,11 +7,12 @@ import torch
 
 from surefoot.train.gradient_decay import GradientDecayLoss, mean_gradient
 
-# β moves confidence mainly through the weight decay that compensation strengthens, so with too
-# little of that there is nothing to steer with. The first is the paper's. The second, for AdamW
-# at its usual rate of 0.001, shrinks weights as fast as the paper's SGD does.
-LEAST_COUPLED_DECAY = 1e-4
-LEAST_DECOUPLED_DECAY = 0.1
+# β moves confidence mainly through the weight decay that compensation strengthens. With the usual
+# small decay it has to reach the hundreds, which costs accuracy and can make SGD diverge. So each
+# unit of β above 1 supplies this much more. The second is for AdamW, and at its usual rate of
+# 0.001 shrinks weights about as fast as the first does under SGD at 0.1 with momentum.
+COUPLED_DECAY = 1.5e-3
+DECOUPLED_DECAY = 0.6
 
 
 class Compensation:
@@ -45,8 +46,8 @@ class Compensation:
         decaying = [group for group in groups if group.get("weight_decay")] or groups
         for group in decaying:
             if "weight_decay" in group:
-                decay = group["weight_decay"] + self._shortfall(group) * max(0, 1 - 1 / factor)
-                self._replace(group, "weight_decay", decay if is_sgd else decay * factor)
+                decay = group["weight_decay"] * factor + self._supplied(group)
+                self._replace(group, "weight_decay", decay / factor if is_sgd else decay)
         if is_sgd:
             for group in groups:
                 self._replace(group, "lr", group["lr"] * factor)
@@ -58,10 +59,9 @@ class Compensation:
             return None
         return args[:1], {**kwargs, "closure": _scaling(closure, optimizer, factor)}
 
-    def _shortfall(self, group: dict[str, Any]) -> float:
-        decoupled = group.get("decoupled_weight_decay")
-        least = LEAST_DECOUPLED_DECAY if decoupled else LEAST_COUPLED_DECAY
-        return max(0.0, least - group["weight_decay"]) if self.supply_decay else 0.0
+    def _supplied(self, group: dict[str, Any]) -> float:
+        unit = DECOUPLED_DECAY if group.get("decoupled_weight_decay") else COUPLED_DECAY
+        return unit * max(0.0, self.loss.beta - 1) if self.supply_decay else 0.0
 
     def _replace(self, group: dict[str, Any], key: str, value: Any) -> None:
         self._originals.append((group, key, group[key]))

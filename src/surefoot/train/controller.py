@@ -12,6 +12,7 @@ from surefoot.train.compensation import Compensation
 from surefoot.train.gradient_decay import GradientDecayLoss
 from surefoot.train.pid import Gains, Law, Memory
 
+PERIOD = 50
 _STATE = ("_steps", "_has_stepped", "_elapsed", "_measured")
 
 
@@ -44,8 +45,8 @@ class PIDController:
         optimizer: torch.optim.Optimizer,
         *,
         gains: Sequence[float] = Gains(),
-        period: int = 50,
-        bounds: tuple[float, float] = (0.1, 1e4),
+        period: int = PERIOD,
+        bounds: tuple[float, float] = (0.1, 1e3),
         compensate: bool = True,
         supply_decay: bool = True,
     ) -> None:
@@ -99,7 +100,9 @@ class PIDController:
         labels = labels if labels.is_floating_point() else labels.long()
         counted = labels != self.loss.ignore_index
         if len(strays := labels[counted & ((labels < 0) | (labels >= logits.shape[1]))]):
-            raise InputError(f"The label {strays[0].item()} is not among {logits.shape[1]} classes.")
+            raise InputError(
+                f"The label {strays[0].item()} is not among {logits.shape[1]} classes."
+            )
         confidence, predictions = logits.float().softmax(1).max(1)
         gaps = (confidence - (predictions == labels).float())[counted]
         self._observed = self._observed[0] + gaps.sum().item(), self._observed[1] + len(gaps)

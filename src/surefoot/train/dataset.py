@@ -13,7 +13,7 @@ from surefoot import progress
 from surefoot.chunking import threaded_map
 from surefoot.encode.preprocessing import Preprocessing
 from surefoot.errors import InputError
-from surefoot.io.examples import Examples, read_examples
+from surefoot.io.datasets import list_dataset
 from surefoot.io.folders import Skipped
 from surefoot.io.images import UnreadableImage, load_image
 from surefoot.labels import some
@@ -29,13 +29,14 @@ class Dataset:
     Attributes:
         pixels: (N, H, W, 3) uint8, backed by a temporary file so that it may exceed memory.
         labels: (N,) index into `classes`.
-        train, validation, test: Row numbers. `validation` is shuffled; `test` may be empty.
-        digest: Changes with any training or validation image, label or class name.
+        train, validation, test: Row numbers. The first two are shuffled; `test` may be empty.
+        digest: Changes with any training or validation image, label, class name or share.
         skipped: Files that were left out.
         conflicts: The paths of each picture that is filed under several classes.
     """
 
     classes: tuple[str, ...]
+    preprocessing: Preprocessing
     pixels: np.ndarray
     labels: np.ndarray
     train: np.ndarray
@@ -50,7 +51,9 @@ def load_dataset(
     root: str | os.PathLike[str], preprocessing: Preprocessing, *, validation: float = 0.2
 ) -> Dataset:
     """Read `root/train` and, if present, `root/test`, and hold out a share of each class."""
-    train, test = _list(Path(root))
+    if not 0 < validation < 1:
+        raise InputError(f"The validation share must lie between 0 and 1, not {validation}.")
+    train, test = list_dataset(Path(root))
     paths = train.paths + test.paths
     index = {name: number for number, name in enumerate(train.classes)}
     labels = np.array([index[name] for name in train.labels + test.labels])
@@ -71,9 +74,11 @@ def load_dataset(
     if empty := [name for name in train.classes if name not in seen]:
         raise InputError(f"{root} has no readable training image of {some(empty)}.")
 
-    content = repr((train.classes, [(key, labels[rows].tolist()) for key, rows in copies.items()]))
+    pictures = [(key, labels[rows].tolist()) for key, rows in copies.items()]
+    content = repr((train.classes, validation, pictures))
     return Dataset(
         train.classes,
+        preprocessing,
         pixels,
         labels,
         *_split(groups, labels, validation),
@@ -82,21 +87,6 @@ def load_dataset(
         skipped=skipped,
         conflicts=[[paths[row] for row in rows] for rows in groups if len(set(labels[rows])) > 1],
     )
-
-
-def _list(root: Path) -> tuple[Examples, Examples]:
-    if not root.is_dir():
-        raise InputError(f"The folder {root} does not exist. Check the path.")
-    folders = {entry.name.lower(): entry for entry in root.iterdir() if entry.is_dir()}
-    if "train" not in folders:
-        raise InputError(f"{root} has no train/ folder. Put a folder per class inside one.")
-    train = read_examples(folders["train"])
-    test = read_examples(folders["test"]) if "test" in folders else Examples()
-    if len(train.classes) < 2 or not train.paths:
-        raise InputError(f"{folders['train']} needs images of at least two classes.")
-    if unknown := sorted(set(test.labels) - set(train.classes)):
-        raise InputError(f"{folders['test']} has classes that train/ lacks: {some(unknown)}.")
-    return train, test
 
 
 def _decode(
@@ -140,4 +130,4 @@ def _split(
     train, validation = (
         np.concatenate([groups[group] for group in np.flatnonzero(side)]) for side in (~held, held)
     )
-    return train, random.permutation(validation)
+    return random.permutation(train), random.permutation(validation)

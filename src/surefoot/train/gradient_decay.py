@@ -76,6 +76,10 @@ class GradientDecayLoss(nn.CrossEntropyLoss):
             return losses
         return losses.sum() / weights.sum() if self.reduction == "mean" else losses.sum()
 
+    def cross_entropy(self, input: Tensor, target: Tensor) -> Tensor:
+        """The loss at β = 1, which can be compared between epochs."""
+        return super().forward(input.float(), target)
+
     def _hard(self, surprise: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         target = target.long()
         counted = target != self.ignore_index

@@ -1,21 +1,22 @@
-"""An image classifier with its preprocessing and class names, and its stored form."""
+"""An image classifier in PyTorch: how it is built, run on pixels, and stored as a tower."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 
+from surefoot.adapt.network_head import LOGITS_VIEW
+from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.preprocessing import Preprocessing
+from surefoot.encode.towers import IMAGENET
 from surefoot.errors import InputError, choose
-from surefoot.part import Part
-from surefoot.scores import Scores
 from surefoot.train.backbones import BACKBONES
 from surefoot.train.losses import CosineHead
+from surefoot.train.network_tower import NetworkTower
+from surefoot.train.recipe import IMAGE_SIZES, NETWORKS, Recipe
 
 PIXELS_PER_BATCH = 128 * 32 * 32  # when predicting; larger batches fall out of a CPU's cache
 
@@ -36,26 +37,35 @@ class Network(nn.Module):
         self,
         body: Any,
         architecture: str | dict[str, Any],
-        classes: Sequence[str],
         preprocessing: Preprocessing,
+        n_classes: int,
         *,
-        cosine: bool = False,
+        cosine: bool,
     ) -> None:
         super().__init__()
-        self.body, self.architecture = body, architecture
-        self.classes, self.preprocessing = tuple(classes), preprocessing
-        self.head = (CosineHead if cosine else nn.Linear)(body.width, len(classes))
+        self.body, self.architecture, self.preprocessing = body, architecture, preprocessing
+        self.head = (CosineHead if cosine else nn.Linear)(body.width, n_classes)
         for name in ("mean", "std"):
             values = 255 * torch.tensor(getattr(preprocessing, name)).view(3, 1, 1)
             self.register_buffer(name, values, persistent=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def features(self, images: Tensor) -> Tensor:
-        """(N, width) from uint8 images of shape (N, 3, H, W)."""
-        return self.body(images.float().sub_(self.mean).div_(self.std))
+    @classmethod
+    def untrained(cls, recipe: Recipe, preprocessing: Preprocessing, n_classes: int) -> Self:
+        """Where the recipe starts: random weights, or a checkpoint's under a new last layer."""
+        cosine = recipe.loss == "cosface"
+        if not recipe.fine_tunes:
+            body = BACKBONES[recipe.model]()
+            return cls(body, recipe.model, preprocessing, n_classes, cosine=cosine)
+        from surefoot.train.pretrained_body import PretrainedBody
 
-    def forward(self, images: Tensor) -> Tensor:
-        return self.head(self.features(images))
+        pretrained = PretrainedBody.load(_checkpoint(recipe), preprocessing)
+        return cls(pretrained, pretrained.configuration, preprocessing, n_classes, cosine=cosine)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits and features, from uint8 images of shape (N, 3, H, W)."""
+        features = self.body(images.float().sub_(self.mean).div_(self.std))
+        return self.head(features), features
 
     def batch(self, pixels: np.ndarray) -> Tensor:
         """The network's input, on its device, from uint8 pixels of shape (N, H, W, 3)."""
@@ -68,70 +78,62 @@ class Network(nn.Module):
         budget = PIXELS_PER_BATCH * (1 if self.mean.is_cpu else 16)
         size = max(1, budget // (pixels.shape[1] * pixels.shape[2]))
         batches = (pixels[rows[start : start + size]] for start in range(0, len(rows), size))
-        return torch.cat([self(self.batch(batch)).float() for batch in batches]).cpu()
+        return torch.cat([self(self.batch(batch))[0].float() for batch in batches]).cpu()
 
-    def scores(self, pixels: np.ndarray, rows: np.ndarray | None = None) -> Scores:
-        """Scores for uint8 pixels of shape (N, H, W, 3), or for some rows of them."""
-        rows = np.arange(len(pixels)) if rows is None else rows
-        return Scores.from_logits(self.logits(pixels, rows).numpy(), self.classes)
-
-
-@dataclass(frozen=True)
-class TrainedNetwork:
-    """What `surefoot train` saves.
-
-    Attributes:
-        network: The PyTorch module.
-        reference: Its scores on the validation images, for estimating accuracy.
-        reference_labels: Their labels, as indices into `classes`.
-    """
-
-    network: Network
-    reference: Scores
-    reference_labels: np.ndarray
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self.network.classes
-
-    @property
-    def preprocessing(self) -> Preprocessing:
-        return self.network.preprocessing
-
-    def predict(self, images: Sequence[Image.Image]) -> Scores:
-        """Scores for one or more decoded RGB images."""
-        return self.network.scores(np.stack([self.preprocessing.pixels(i) for i in images]))
-
-    def to_part(self) -> Part:
+    def to_tower(self) -> NetworkTower:
+        """The stored form, which `predict` runs."""
         settings = {
-            "architecture": self.network.architecture,
-            "classes": list(self.classes),
+            "architecture": self.architecture,
             "preprocessing": asdict(self.preprocessing),
-            "cosine": isinstance(self.network.head, CosineHead),
+            "cosine": isinstance(self.head, CosineHead),
         }
-        weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
-        reference = {"logits": self.reference.logits, "labels": self.reference_labels}
-        parts = {"reference": Part("reference", arrays=reference)}
-        return Part("network", json.loads(json.dumps(settings)), weights, parts)
+        weights = {name: value.cpu().numpy() for name, value in self.state_dict().items()}
+        return NetworkTower(None, weights=weights, settings=json.loads(json.dumps(settings)))
 
     @classmethod
-    def from_part(cls, part: Part) -> Self:
-        """Rebuild on the CPU. A fine-tuned network does not need its original checkpoint."""
-        settings, reference = part.settings, part.parts["reference"].arrays
-        architecture = settings["architecture"]
-        preprocessing = Preprocessing.from_settings(settings["preprocessing"])
+    def from_tower(cls, tower: NetworkTower) -> Self:
+        """Rebuild on the CPU."""
+        architecture, preprocessing = tower.settings["architecture"], tower.preprocessing()
         if isinstance(architecture, str):
             body: nn.Module = choose(BACKBONES, architecture, "network")()
         else:
             from surefoot.train.pretrained_body import PretrainedBody
 
             body = PretrainedBody.from_configuration(architecture, preprocessing)
-        network = Network(
-            body, architecture, settings["classes"], preprocessing, cosine=settings["cosine"]
-        )
+        n_classes = len(tower.weights["head.weight"])
+        network = cls(body, architecture, preprocessing, n_classes, cosine=tower.settings["cosine"])
         try:
-            network.load_state_dict({k: torch.tensor(v) for k, v in part.arrays.items()})
+            network.load_state_dict({k: torch.tensor(v) for k, v in tower.weights.items()})
         except RuntimeError as error:
             raise InputError("The model's weights do not fit its architecture.") from error
-        scores = Scores.from_logits(reference["logits"], network.classes)
-        return cls(network.eval(), scores, reference["labels"])
+        return network.eval()
+
+
+class LogitsView(nn.Module):
+    """A network as a tower's module, which is given normalised images."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> dict[str, Tensor]:
+        # The cache holds float16, which is most exact near 0, where the likely classes now lie.
+        return {LOGITS_VIEW: self.network.head(self.network.body(images)).float().log_softmax(1)}
+
+
+def preprocessing_for(recipe: Recipe) -> Preprocessing:
+    """A checkpoint's own preprocessing, or that of CIFAR's size; either at the recipe's size."""
+    own = replace(IMAGENET, size=(IMAGE_SIZES[0],) * 2)
+    if recipe.fine_tunes:
+        from surefoot.encode.pretrained import load_preprocessing
+
+        own = load_preprocessing(_checkpoint(recipe))
+    side = recipe.image_size
+    return own if side is None else replace(own, size=(side, side), resize_to=None)
+
+
+def _checkpoint(recipe: Recipe) -> Checkpoint:
+    try:
+        return Checkpoint.resolve(recipe.model)
+    except InputError as error:
+        raise InputError(f"{error} To train from scratch: {', '.join(NETWORKS)}.") from error

@@ -10,9 +10,9 @@ from surefoot.errors import InputError
 class Gains(NamedTuple):
     """Changes in ln β for a gap of 1. Time is counted in the controller's periods."""
 
-    proportional: float = 20.0
-    integral: float = 10.0
-    derivative: float = 2.0
+    proportional: float = 10.0
+    integral: float = 5.0
+    derivative: float = 1.0
 
     def times(self, factor: float) -> "Gains":
         """All three, multiplied by `factor`."""

@@ -22,8 +22,14 @@ class PretrainedBody(nn.Module):
             raise InputError(f"{type(model).__name__} has no single classifier layer to replace.")
         model.classifier = nn.Flatten()
         self.model = model.eval()
-        with torch.no_grad():
-            self.width = self(torch.zeros(1, 3, *preprocessing.size)).shape[1]
+        try:
+            with torch.no_grad():
+                self.width = self(torch.zeros(1, 3, *preprocessing.size)).shape[1]
+        except (RuntimeError, ValueError) as error:
+            raise InputError(
+                f"{type(model).__name__} cannot take images of {preprocessing.size} pixels. "
+                "Leave the image size out."
+            ) from error
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, preprocessing: Preprocessing) -> Self:

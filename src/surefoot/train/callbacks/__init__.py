@@ -1,0 +1,1 @@
+"""The controller as a callback. Each module imports only its own framework."""
