@@ -1,9 +1,11 @@
-"""What SimCLR adds to its starting ResNet: python benchmarks/simclr.py STATE_FILE [SET]
+"""What SimCLR adds to its starting ResNet: python benchmarks/simclr.py [SET]
 
-STATE_FILE holds the run, so the script may be stopped and started again.
+SimCLR sees the test images without their labels, as under `classify --ssl simclr`. The cache
+holds the run, so the script may be stopped and started again.
 """
 
 import sys
+from itertools import compress
 from statistics import fmean
 
 from harness import print_table
@@ -11,11 +13,10 @@ from ready_features import ReadySet
 
 from surefoot import progress
 from surefoot.cli.progress_bars import draw
-from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.towers import ResNetTower
 from surefoot.methods import create_head
-from surefoot.train.simclr import RESNET_CHECKPOINT, Schedule, pretrain
+from surefoot.train.simclr import Schedule, simclr_tower
 
 
 def accuracies(data, method, **views):
@@ -27,23 +28,21 @@ def accuracies(data, method, **views):
     return " / ".join(f"{100 * mean:.1f}" for mean in means)
 
 
-def main(state_file, name="eurosat"):
+def main(name="eurosat"):
     data = ReadySet(name)
     paths = [str(data.root / path) for path in data.paths]
-    tuned, size = pretrain(sorted(paths), resume=state_file), Schedule().image_size
+    tuned = simclr_tower(list(compress(paths, data.test)), Schedule())
     rows = []
-    for title, weights, side in (
-        ("Starting ResNet", None, 224),
-        ("Starting ResNet", None, size),
-        ("After SimCLR", tuned, size),
+    for title, tower in (
+        ("Starting ResNet", ResNetTower(tuned.checkpoint)),
+        ("Starting ResNet", ResNetTower(tuned.checkpoint, settings=tuned.settings)),
+        ("After SimCLR", tuned),
     ):
-        checkpoint = Checkpoint.resolve(RESNET_CHECKPOINT)
-        tower = ResNetTower(checkpoint, weights=weights, settings={"image_size": side})
         features = Encoder([tower]).features(paths)["ssl"]
         # The probe reads the view "embedding", and ignores the text.
         probe = accuracies(data, "linear-probe", embedding=features)
         adapters = [accuracies(data, m, ssl=features) for m in ("svl-adapter", "svl-adapter-auto")]
-        rows.append([f"{title}, {side} pixels", probe, *adapters])
+        rows.append([f"{title}, {tower.preprocessing().size[0]} pixels", probe, *adapters])
     print_table(["At 1 / 4 / 16 shots", "Linear probe", "svl-adapter", "svl-adapter-auto"], rows)
     print("tip-adapter:", accuracies(data, "tip-adapter"))
     print("tip-adapter-f:", accuracies(data, "tip-adapter-f"))

@@ -37,7 +37,7 @@ def print_few_shot(result: "FewShotResult") -> None:
     print_line("In points, as means over seeds; ± is the standard deviation.")
     print_line("Est. error: of the accuracy estimated without labels. Covered: by its interval.")
     if result.shot_files:
-        print_line(f"Examples come from the shot files {some(result.shot_files)}.")
+        print_line(f"{len(result.shot_files)} of the draws come from the data set's shot files.")
     if result.short_classes:
         print_line(f"Too few training images for the most shots: {some(result.short_classes)}.")
     print_skipped("image", result.skipped)

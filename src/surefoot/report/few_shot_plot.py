@@ -1,7 +1,7 @@
 """The few-shot protocol's figures against the number of shots."""
 
 import os
-from itertools import cycle, groupby
+from itertools import cycle, groupby, product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,13 +20,14 @@ TITLES = {
 def few_shot(ax: Axes, result: FewShotResult, field: str = "accuracy") -> Axes:
     """One labelled line for each method. `field` is one of `TITLES`."""
     shots = sorted({cell.shots for cell in result.cells})
-    looks = zip(cycle(style.COLOURS), cycle(style.MARKERS))
+    lines = cycle(product(("-", "--", ":"), style.COLOURS))
+    markers = cycle(style.MARKERS)
     for method, group in groupby(result.cells, lambda cell: cell.method):
-        colour, marker = next(looks)
+        dashes, colour = next(lines)
         places, values, spreads = np.array(
             [(shots.index(cell.shots), getattr(cell, field), cell.spread) for cell in group]
         ).T
-        ax.plot(places, values, color=colour, marker=marker, linewidth=1.5, label=method)
+        ax.plot(places, values, dashes, color=colour, marker=next(markers), lw=1.5, label=method)
         if field == "accuracy":
             low, high = values - spreads, np.minimum(values + spreads, 1)
             ax.fill_between(places, low, high, color=colour, alpha=0.08, linewidth=0)

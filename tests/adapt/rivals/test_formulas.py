@@ -71,7 +71,7 @@ def test_proker(case):
     task, shots, pool, targets, _ = case
     # On unit vectors, exp(−β(1 − cosine)) is the RBF kernel with γ = β / 2.
     ridge = KernelRidge(alpha=0.1, kernel="rbf", gamma=1).fit(shots, targets - shots @ task.text.T)
-    expected = 5 * np.log(3) * (pool @ task.text.T + ridge.predict(pool))
+    expected = pool @ task.text.T + ridge.predict(pool)
     np.testing.assert_allclose(logits_at("proker", task, beta=2, penalty=0.1), expected, atol=1e-4)
 
 
@@ -140,3 +140,10 @@ def test_copies_in_one_group_do_not_vouch_for_each_other(toy_task):
     task = replace(task, examples=examples, labels=task.labels[twice], groups=twice)
     scores, labels = create_head("proker").fit(task).reference_
     assert (scores.predictions == labels).mean() < 0.8
+
+
+@pytest.mark.parametrize(("method", "shots"), [("transclip", 0), ("svl-adapter", 0), ("gda", 1)])
+def test_with_nothing_to_hold_out_a_head_is_as_sure_as_zero_shot(toy_task, method, shots):
+    task, _ = toy_task([shots] * 3, noise=0.6)
+    ours, plain = (create_head(m).fit(task).predict(task.pool) for m in (method, "zero-shot"))
+    assert ours.confidence.mean() == pytest.approx(plain.confidence.mean(), abs=0.005)

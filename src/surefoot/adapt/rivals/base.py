@@ -1,6 +1,7 @@
 """What the rival heads share: tuning, calibration, name-only classes and storage."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -20,6 +21,7 @@ Weights = dict[str, Any]  # arrays and numbers by name
 Setting = dict[str, float]
 
 ROWS_AT_ONCE = 2048  # bounds the memory of an images × examples kernel
+TEMPERATURES: list[float] = np.geomspace(1e-3, 1e3, 2000).tolist()
 
 
 class Rival(ZeroShot, ABC):
@@ -27,7 +29,7 @@ class Rival(ZeroShot, ABC):
 
     Group-aware cross-validation picks the setting from the grid, and its held-out scores fit a
     temperature and anchor the accuracy estimate. Where nothing can be held out, as at one shot,
-    the head takes the first setting and is not calibrated.
+    the head takes the first setting, and is on average as sure as the checkpoint is alone.
 
     A class that the method cannot learn, for want of examples, keeps its zero-shot probability.
     The learned classes share the rest.
@@ -51,15 +53,26 @@ class Rival(ZeroShot, ABC):
     def _fit_examples(self, task: Task) -> tuple[np.ndarray, np.ndarray] | None:
         task = self._learnable(task)
         self.learned_ = task.classes
-        self.setting_, self.temperature_ = self.grid[0], 1.0
+        self.setting_ = self.grid[0]
         held_out = None
         folds = held_out_folds(task.labels, task.groups)
         with progress.task(f"Fitting {self.name}", len(folds) + 1) as advance:
             if folds:
                 held_out = self._tune(task, folds, advance)
             self.weights_ = next(self.learn(task, [self.setting_]))
+            if not folds:
+                self.temperature_ = self._temperature_as_sure_as_zero_shot(task)
             advance(1)
         return held_out
+
+    def _temperature_as_sure_as_zero_shot(self, task: Task) -> float:
+        """A head that has learned from its own guesses would be up to 56 points too sure."""
+        views = {view: sample_images(task, view, ROWS_AT_ONCE) for view in self.views}
+        zero_shot = Scores.from_logits(zero_shot_logits(views, task.text, task.logit_scale))
+        own = Scores.from_logits(self.logits(self.weights_, views))
+        target = zero_shot.confidence.mean()
+        first = bisect(TEMPERATURES, False, key=lambda t: own.scaled(t).confidence.mean() <= target)
+        return TEMPERATURES[min(first, len(TEMPERATURES) - 1)]
 
     def _learnable(self, task: Task) -> Task:
         if self.learns_from_pool and len(task.pool["embedding"]):
@@ -156,9 +169,9 @@ def affinities(cosines: np.ndarray, sharpness: float) -> np.ndarray:
     return np.exp(sharpness * (cosines - 1))
 
 
-def sample_pool(task: Task, view: str, limit: int) -> np.ndarray:
-    """One view of at most `limit` unlabelled images: the same ones for every view."""
-    pool = task.pool[view]
-    if len(pool) <= limit:
-        return pool
-    return pool[np.sort(np.random.default_rng(0).choice(len(pool), limit, replace=False))]
+def sample_images(task: Task, view: str, limit: int) -> np.ndarray:
+    """At most `limit` images of the pool, or else of the examples: the same ones in every view."""
+    rows = task.pool[view] if len(task.pool[view]) else task.examples[view]
+    if len(rows) <= limit:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), limit, replace=False))]

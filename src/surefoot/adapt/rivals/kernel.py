@@ -1,6 +1,5 @@
 """Heads that add a kernel over the examples to the zero-shot answer: Tip-Adapter and ProKeR."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,10 +7,6 @@ import numpy as np
 from surefoot.adapt.rivals.base import Rival, Setting, Weights, affinities, one_hot, scaled_text
 from surefoot.adapt.task import Task, Views
 from surefoot.adapt.zero_shot import unit
-
-# ProKeR's outputs aim at 0 and 1, and are no logits. Cross-validation finds a factor of about this
-# times ln(classes), which stands where there is nothing to validate on.
-REGRESSION_TO_LOGITS = 5.0
 
 
 class KernelHead(Rival):
@@ -56,17 +51,13 @@ class ProKeR(KernelHead):
     )
 
     def learn(self, task: Task, settings: Sequence[Setting]) -> Iterator[Weights]:
+        from scipy.linalg import solve
+
         keys = unit(task.examples["embedding"])
         cosines = (keys @ keys.T).astype(np.float64)
         residuals = one_hot(task) - keys @ task.text.T
-        scale = REGRESSION_TO_LOGITS * math.log(len(task.classes))
         for setting in settings:
             kernel = affinities(cosines, setting["beta"])
             kernel[np.diag_indices(len(keys))] += setting["penalty"]
-            values = np.linalg.solve(kernel, residuals).astype(np.float32)
-            yield {
-                "text": scale * task.text.T,
-                "keys": keys,
-                "values": scale * values,
-                "beta": setting["beta"],
-            }
+            values = solve(kernel, residuals, assume_a="pos", overwrite_a=True).astype(np.float32)
+            yield {"text": task.text.T, "keys": keys, "values": values, "beta": setting["beta"]}

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from surefoot.adapt.rivals.base import Setting, Weights, sample_pool, scaled_text
+from surefoot.adapt.rivals.base import Setting, Weights, sample_images, scaled_text
 from surefoot.adapt.rivals.gradient import GradientHead
 from surefoot.adapt.task import Task, Views
 from surefoot.adapt.zero_shot import unit
@@ -30,11 +30,7 @@ class SvlAdapterAuto(GradientHead):
 
     def learn(self, task: Task, settings: Sequence[Setting]) -> Iterator[Weights]:
         text = scaled_text(task)
-        has_pool = len(task.pool["embedding"]) > 0
-        seen = (
-            sample_pool(task, "embedding", POOL_LIMIT) if has_pool else task.examples["embedding"]
-        )
-        zero_shot = Scores.from_logits(unit(seen) @ text)
+        zero_shot = Scores.from_logits(unit(sample_images(task, "embedding", POOL_LIMIT)) @ text)
         adapter = self.trainer.svl_adapter(with_pseudo_labels(task, zero_shot))
         automatic = float(zero_shot.confidence.mean())
         for setting in settings:
@@ -75,7 +71,7 @@ def with_pseudo_labels(task: Task, zero_shot: Scores) -> Task:
         predicted = ranked[predictions[ranked] == index]
         chosen.append(predicted[:PSEUDO_LABELS_PER_CLASS] if len(predicted) else ranked[:1])
     rows = np.concatenate(chosen)
-    added = sample_pool(task, "ssl", POOL_LIMIT)[rows]
+    added = sample_images(task, "ssl", POOL_LIMIT)[rows]
     # One group that holds whole classes is never held out, so no guess is used for validation.
     group = np.full(len(rows), task.groups.max(initial=0) + 1)
     return replace(

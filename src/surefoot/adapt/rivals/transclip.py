@@ -4,7 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from surefoot.adapt.rivals.base import Rival, Setting, Weights, one_hot, sample_pool, scaled_text
+from surefoot.adapt.rivals.base import (
+    ROWS_AT_ONCE,
+    Rival,
+    Setting,
+    Weights,
+    one_hot,
+    sample_images,
+    scaled_text,
+)
 from surefoot.adapt.task import Task, Views
 from surefoot.adapt.zero_shot import unit
 from surefoot.errors import InputError
@@ -32,12 +40,14 @@ class TransClip(Rival):
     def learn(self, task: Task, settings: Sequence[Setting]) -> Iterator[Weights]:
         from scipy.sparse import csr_array
 
-        pool = unit(sample_pool(task, "embedding", POOL_LIMIT))
-        if len(pool) <= NEIGHBOURS:
+        if len(task.pool["embedding"]) <= NEIGHBOURS:
             raise InputError(f"The method {self.name} needs over {NEIGHBOURS} unlabelled images.")
+        pool = unit(sample_images(task, "embedding", POOL_LIMIT))
         examples, targets = unit(task.examples["embedding"]), one_hot(task)
         nodes, size = np.concatenate([pool, examples]), len(pool)
-        nearest, cosines = _neighbours(nodes, nodes)
+        blocks = np.split(nodes, range(ROWS_AT_ONCE, len(nodes), ROWS_AT_ONCE))
+        found = [_neighbours(block, nodes) for block in blocks]
+        nearest, cosines = map(np.concatenate, zip(*found, strict=True))
         rows = np.repeat(np.arange(len(nodes)), NEIGHBOURS)
         graph = csr_array((cosines.ravel(), (rows, nearest.ravel())), shape=(len(nodes),) * 2)
         graph = (graph + graph.T)[:size] / (2 * NEIGHBOURS)
