@@ -1,9 +1,10 @@
 """Metrics and calibrators beside their peers, from the same float32 array, validation included.
 
-Usage: python benchmarks/scores_speed.py [--alone] [ROWSxCLASSES ...] [JOB ...]
-Needs: pip install netcal probmetrics relplot mapie
+Usage: python benchmarks/scores_speed.py [ROWSxCLASSES ...] [JOB ...]
+Needs: pip install -e '.[dev,peers]'
 """
 
+import math
 import re
 import signal
 import sys
@@ -12,6 +13,7 @@ from functools import cache, partial
 
 import numpy as np
 import relplot
+import scipy.optimize  # noqa: F401  (so that no timing pays for the import)
 import torch
 from harness import best_seconds, print_table
 from mapie.classification import SplitConformalClassifier
@@ -30,8 +32,9 @@ from torchmetrics.functional import classification as torchmetrics
 from surefoot import Scores, calibrate, metrics
 
 SIZES = ("1000x10", "50000x1000", "1000000x10")
-PATIENCE = 8  # seconds after which a peer is stopped
-FIT_ROWS = 3000  # of the calibrators whose application alone is timed
+PATIENCE = 3  # seconds after which a peer is stopped, if it is also far behind
+SETUP_PATIENCE = 10
+FIT_ROWS = 2000  # of the calibrators whose application alone is timed
 
 
 class Given(ClassifierMixin, BaseEstimator):
@@ -133,6 +136,12 @@ def calibrator_jobs(z, p, y):
         model = kind().fit_torch(CategoricalLogits(logits[rows]), labels[rows])
         return lambda: model.predict_proba_torch(CategoricalLogits(logits)).get_probs()
 
+    def unfitted_vector(rows):
+        """At 1,000 classes the peers' fits take too long, and any parameters apply as fast."""
+        model, logits = probmetrics.VectorScalingCalibrator(), torch.from_numpy(z)
+        model.temp_, model.bias_ = torch.full((z.shape[1],), 2.0), torch.zeros(z.shape[1])
+        return lambda: model.predict_proba_torch(CategoricalLogits(logits)).get_probs()
+
     def from_netcal(kind, rows):
         return partial(kind().fit(p[rows], y[rows]).transform, p)
 
@@ -172,6 +181,8 @@ def calibrator_jobs(z, p, y):
         fit = partial(ours, method, *source)
         fits = {name: partial(peer, slice(None)) for name, peer in peers.items()}
         yield f"{method}: fit", partial(fit, slice(None)), fits
+        if method == "vector":
+            peers = {"probmetrics": unfitted_vector}
         yield (
             f"{method}: apply",
             applied(fit),
@@ -212,40 +223,43 @@ def give_up(*_):
     raise OutOfPatience
 
 
-def seconds(job):
-    """The best time; infinite past `PATIENCE`; None if the job fails or cannot be set up."""
+def seconds(name, job, patience):
+    """The best time; infinite past `patience`; None if the job fails or cannot be set up."""
     timing = False
     try:
-        signal.alarm(PATIENCE)
+        signal.alarm(SETUP_PATIENCE)
         getattr(job, "prepare", lambda: None)()
         timing = True
-        signal.alarm(PATIENCE)
-        return best_seconds(job, repeats=15, budget=0.6)
-    except OutOfPatience:
-        return np.inf if timing else None
-    except (ValueError, RuntimeError, IndexError) as error:
-        print(f"A peer failed: {error}", file=sys.stderr)
+        signal.alarm(patience)
+        return best_seconds(job, repeats=30, budget=0.3)
+    except (OutOfPatience, ValueError, RuntimeError, IndexError) as error:
+        if timing and isinstance(error, OutOfPatience):
+            return np.inf
+        print(f"{name} is left out: {error!r}", file=sys.stderr)
         return None
     finally:
         signal.alarm(0)
 
 
-def rows_for(size, wanted, alone):
+def rows_for(size, wanted):
     data = sample(*map(int, size.split("x")))
     for jobs in (metric_jobs, calibrator_jobs, conformal_jobs):
         for name, job, peers in jobs(*data):
             if wanted and not any(word in name for word in wanted):
                 continue
-            getattr(job, "prepare", job)()
-            ours = best_seconds(job, repeats=15, budget=0.6)
-            times = {} if alone else {peer: seconds(run) for peer, run in peers.items()}
+            ours = seconds(name, job, 0)
+            patience = max(PATIENCE, math.ceil(ours * (100 if name == "temperature: fit" else 4)))
+            times = {peer: seconds(f"{name}, {peer}", run, patience) for peer, run in peers.items()}
             times = {peer: time for peer, time in times.items() if time is not None}
             cells = ["", "", ""]
             if times:
                 peer = min(times, key=times.get)
-                over, time = "> " * (times[peer] > PATIENCE), min(times[peer], PATIENCE)
-                cells = [peer, f"{over}{time * 1000:.2f}", f"{over}{time / ours:.1f}×"]
-            print(name, *cells, file=sys.stderr)
+                over, time = "> " * (times[peer] > patience), min(times[peer], patience)
+                cells = [
+                    "all" if over else peer,
+                    f"{over}{time * 1000:.2f}",
+                    f"{over}{time / ours:.1f}×",
+                ]
             yield [name, f"{ours * 1000:.2f}", *cells]
 
 
@@ -253,7 +267,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGALRM, give_up)
     sizes = [word for word in sys.argv[1:] if re.fullmatch(r"\d+x\d+", word)]
-    wanted = [word for word in sys.argv[1:] if word not in (*sizes, "--alone")]
+    wanted = [word for word in sys.argv[1:] if word not in sizes]
     for size in sizes or SIZES:
-        rows = list(rows_for(size, wanted, "--alone" in sys.argv))
+        rows = list(rows_for(size, wanted))
         print_table([size, "Surefoot, ms", "Fastest peer", "ms", "Speed-up"], rows)

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
-from surefoot.blocks import layout, pick, row_sums, softmax
+from surefoot.blocks import layout, pick, row_sums, row_tops, softmax
 from surefoot.chunking import CHUNK_CELLS, row_slices, threaded_map, threaded_sum
 from surefoot.errors import InputError
 from surefoot.labels import ColumnIndices, as_number, class_names, encode, some
@@ -196,13 +196,23 @@ class Scores:
         raises = self.kind == "probabilities" and floor > self._floor
         return replace(self, _floor=float(floor)) if raises else self
 
-    def with_probabilities(self, probabilities: np.ndarray) -> "Scores":
-        """New probabilities for the same classes."""
-        predictions, top = checked_top(probabilities, "probabilities")
+    def with_probabilities(
+        self, block: Callable[[Self, slice], np.ndarray], cells: int = CHUNK_CELLS
+    ) -> "Scores":
+        """New probabilities for the same classes, from `block(chunk, rows)`. They are trusted."""
+        values = np.empty(self._values.shape, self.dtype)
+        predictions, top = np.empty_like(self.predictions), np.empty_like(self._top)
+
+        def write(chunk: Self, rows: slice) -> None:
+            values[rows] = made = block(chunk, rows)
+            fast = made if layout(self.n_classes) == "F" else values[rows]
+            predictions[rows], top[rows] = row_tops(fast)
+
+        self.map_chunks(write, cells)
         kind: Kind = "probabilities"
-        return Scores(
-            self.classes, self.named, kind, predictions, probabilities, top, self._numbered
-        )
+        result = Scores(self.classes, self.named, kind, predictions, values, top, self._numbered)
+        vars(result)["probabilities"] = values
+        return result
 
     def with_logits(self, logits: np.ndarray) -> "Scores":
         """New logits for the same classes."""
@@ -249,19 +259,20 @@ class Scores:
 
     def map_chunks(self, function: Callable[[Self, slice], R], cells: int = CHUNK_CELLS) -> list[R]:
         """`function(chunk, rows)` for each chunk, in order, on several threads if large."""
-        return threaded_map(lambda rows: function(self[rows], rows), self._slices(cells))
+        return threaded_map(lambda rows: function(self._run(rows), rows), self._slices(cells))
 
     def sum_chunks(self, function: Callable[[Self, slice], Any]) -> np.ndarray:
         """The float64 sum of what `map_chunks` would list."""
-        return threaded_sum(lambda rows: function(self[rows], rows), self._slices(CHUNK_CELLS))
+        return threaded_sum(lambda rows: function(self._run(rows), rows), self._slices(CHUNK_CELLS))
 
-    def fill(
-        self, block: Callable[[Self], np.ndarray], dtype: Any = None, cells: int = CHUNK_CELLS
-    ) -> np.ndarray:
+    def fill(self, block: Callable[[Self], np.ndarray], dtype: Any = None) -> np.ndarray:
         """A new (N, C) array, made of `block(chunk)` for each chunk."""
         result = np.empty(self._values.shape, dtype or self.dtype)
-        self.map_chunks(lambda chunk, rows: np.copyto(result[rows], block(chunk)), cells)
+        self.map_chunks(lambda chunk, rows: np.copyto(result[rows], block(chunk)))
         return result
+
+    def _run(self, rows: slice) -> Self:
+        return self if rows.stop - rows.start == len(self) else self[rows]
 
     def _slices(self, cells: int) -> list[slice]:
         return row_slices(len(self), self.n_classes, cells) or [slice(0, 0)]

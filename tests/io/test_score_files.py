@@ -41,8 +41,8 @@ def test_tables_give_their_scores_and_labels(csv, lines, options):
 
 
 def test_a_file_of_bare_numbers_keeps_its_first_row(csv):
-    file = read_scores(csv("7e-1,0.3", "0.2,0.8"), kind="probabilities")
-    np.testing.assert_allclose(file.scores.probabilities, P)
+    file = read_scores(csv("0,5;0,5", "0,7;0,3", "0,2;0,8"), kind="probabilities")
+    np.testing.assert_allclose(file.scores.probabilities, [[0.5, 0.5], *P])
 
 
 @pytest.mark.parametrize(

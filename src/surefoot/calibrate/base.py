@@ -93,11 +93,12 @@ class Calibrator(ABC):
 class ChunkCalibrator(Calibrator):
     """A calibrator that works out new probabilities, one chunk at a time."""
 
-    chunk_cells: ClassVar[int] = CHUNK_CELLS
-
     def _transform(self, scores: Scores, order: list[int] | None) -> Scores:
         block = in_fitted_order(self._probabilities, order)
-        return scores.with_probabilities(scores.fill(block, cells=self.chunk_cells))
+        return scores.with_probabilities(lambda chunk, rows: block(chunk), self._chunk_cells())
+
+    def _chunk_cells(self) -> int:
+        return CHUNK_CELLS
 
     @abstractmethod
     def _probabilities(self, chunk: Scores) -> np.ndarray:

@@ -60,19 +60,17 @@ class DensityRatio(Calibrator):
             raise InputError(f"This calibrator was fitted {needs} proximity. Apply it {needs} too.")
         corners = _corners(self._points(scores, proximity))
         confidence = np.sum([self.accuracy_.take(node) * share for node, share in corners], axis=0)
-        result = np.empty((len(scores), scores.n_classes), scores.dtype)
 
-        def write(chunk: Scores, rows: slice) -> None:
+        def shared_out(chunk: Scores, rows: slice) -> np.ndarray:
             block = chunk.new_probabilities()
             block += np.finfo(block.dtype).tiny  # rivals that are all 0 share equally
             top = flat_cells(block, chunk.predictions)
             block.ravel("A")[top] = 0
             block *= ((1 - confidence[rows]) / row_sums(block)).astype(block.dtype)[:, None]
             block.ravel("A")[top] = confidence[rows]
-            result[rows] = block
+            return block
 
-        scores.map_chunks(write)
-        return scores.with_probabilities(result)
+        return scores.with_probabilities(shared_out)
 
     def _points(self, scores: Scores, proximity: Any) -> np.ndarray:
         """(axes, N) in the unit square."""

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from surefoot.blocks import flat_cells, normalise, pick
+from surefoot.blocks import NARROW, flat_cells, normalise, pick
 from surefoot.calibrate.base import ChunkCalibrator, supported
-from surefoot.chunking import LARGE_CHUNK_CELLS, row_slices, threaded_map
+from surefoot.chunking import CHUNK_CELLS, LARGE_CHUNK_CELLS, row_slices, threaded_map
 from surefoot.scores import Scores
 
 TIE_BREAK = 1e-9  # times p, added so that a flat step keeps the classes in order
@@ -21,7 +21,6 @@ class Isotonic(ChunkCalibrator):
     """
 
     name = "isotonic"
-    chunk_cells = LARGE_CHUNK_CELLS
     knots_: np.ndarray
     starts_: np.ndarray
 
@@ -42,10 +41,14 @@ class Isotonic(ChunkCalibrator):
         self.knots_[1] = supported(self.knots_[1], len(scores), scores.n_classes)
 
     def _probabilities(self, chunk: Scores) -> np.ndarray:
-        block = np.asfortranarray(chunk.fill(Scores.new_probabilities))
+        block = np.asfortranarray(chunk.new_probabilities())
         for values, start, stop in zip(block.T, self.starts_, self.starts_[1:], strict=False):
             values[:] = np.interp(values, *self.knots_[:, start:stop])
         return normalise(block)
+
+    def _chunk_cells(self) -> int:
+        # Each class costs a call for each chunk, so many classes need long chunks.
+        return CHUNK_CELLS if self.n_classes_ < NARROW else LARGE_CHUNK_CELLS
 
 
 class MulticlassIsotonic(ChunkCalibrator):

@@ -55,8 +55,9 @@ class Scaling(ChunkCalibrator):
             self._optimise(scores.scaled(self.temperature_), labels, usable)
 
     def _probabilities(self, chunk: Scores) -> np.ndarray:
-        chunk = chunk.scaled(self.temperature_)
-        logits = self._logits(_log_probabilities(chunk, chunk.confidence), self.parameters_)
+        logs = chunk.scaled(self.temperature_).shifted_logits()
+        logs -= np.log(row_sums(np.exp(logs)))[:, None]
+        logits = self._logits(logs, self.parameters_)
         logits -= logits.max(axis=1, keepdims=True)
         return softmax(logits)
 

@@ -13,7 +13,7 @@ from surefoot.errors import InputError
 from surefoot.io import score_columns as layout
 from surefoot.io.arrays import Archive, read_npy
 from surefoot.io.table import Table
-from surefoot.labels import as_number, row_name, some
+from surefoot.labels import row_name, some
 from surefoot.scores import Kind, Scores
 
 FilePath = str | os.PathLike[str]
@@ -100,14 +100,9 @@ def open_source(path: FilePath, expected: Sequence[str] = ()) -> Source:
     path = Path(path)
     if path.suffix.lower() in (".npy", ".npz"):
         return Archive(path) if path.suffix.lower() == ".npz" else None
-    from surefoot.io.tables import CsvTable, open_table  # DuckDB is slow to import
+    from surefoot.io.tables import open_table  # DuckDB is slow to import
 
-    table = open_table(path, expected)
-    # Class numbers make a header; any other row of numbers is data.
-    numbers = all(as_number(name.replace(",", ".")) is not None for name in table.names)
-    if numbers and isinstance(table, CsvTable) and not all(map(str.isdecimal, table.names)):
-        return CsvTable(path, header=False)
-    return table
+    return open_table(path, expected)
 
 
 def scores_in(
@@ -176,7 +171,7 @@ def read_labels(path: FilePath, column: str | None, rows: int, beside: Source) -
         if (column or "labels") not in list(source):
             raise InputError(f"{path} has no array {column or 'labels'!r}: {some(list(source))}.")
         return source[column or "labels"]
-    from surefoot.io.tables import CsvTable
+    from surefoot.io.table_csv import CsvTable
 
     name = layout.find_labels(source, column)
     if name is None and len(source.names) > 1:

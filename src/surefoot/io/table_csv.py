@@ -17,7 +17,7 @@ from surefoot.chunking import CHUNK_CELLS
 from surefoot.errors import InputError
 from surefoot.io.sql import connect
 from surefoot.io.table import HEAD_ROWS, Table, loose
-from surefoot.labels import row_name
+from surefoot.labels import as_number, row_name
 
 SEPARATORS = "\t;|,"  # a tie goes to the first, because commas also occur inside numbers
 # What a spreadsheet would run. Quotes count too, so that one more can always be taken off.
@@ -31,7 +31,7 @@ class CsvTable(Table):
 
     Args:
         expected: Column names that help to tell the header from a title.
-        header: False if the first row is data. The columns are then named "0", "1", ...
+        header: False if the first row is data. Columns without a header are named "0", "1", ...
     """
 
     def __init__(self, path: Path, expected: Sequence[str] = (), *, header: bool = True) -> None:
@@ -40,6 +40,7 @@ class CsvTable(Table):
         if not (head := list(islice(rows, HEAD_ROWS))):
             raise InputError(f"{path} is empty.")
         place = _header_row(head, expected)
+        header = header and not _is_data(head[place])
         titles = head[place] if header else list(map(str, range(len(head[place]))))
         self._padded = any(title != title.strip() for title in titles)
         self.names = [
@@ -98,6 +99,12 @@ class CsvTable(Table):
                 return count
             self._connection.register("block", {"cell": np.fromiter(cells, object, len(cells))})
             self._connection.execute("INSERT INTO cells FROM block")
+
+
+def _is_data(cells: list[str]) -> bool:
+    """Class numbers make a header; any other row of numbers is data."""
+    numbers = all(as_number(cell.replace(",", ".")) is not None for cell in cells)
+    return numbers and len({cell for cell in cells if cell.strip().isdecimal()}) < len(cells)
 
 
 def _header_row(head: list[list[str]], expected: Sequence[str]) -> int:
