@@ -2,10 +2,12 @@
 
     python benchmarks/refit_auto.py [FOLDER ...]
 
-Learns from ../shared/data/shifts and from each FOLDER that shift_families.py has filled.
+Learns from ../shared/data/shifts and from each FOLDER that shift_families.py has filled. Writes the
+weights that ship, and for accuracy_estimates.py, those fitted without each family in turn.
 """
 
 import json
+import re
 import sys
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -20,14 +22,17 @@ from surefoot.estimate import Estimate
 from surefoot.estimate.auto import Auto
 from surefoot.estimate.auto.blend import WEIGHTS_FILE, Blend
 
+HELD_OUT_FILE = Path(__file__).with_name("held_out_weights.json")
 BASIC = ("mix", "offset", "collapse", "chance")
 EXPLANATIONS = {
-    "clusters": (*BASIC, "clusters", "cluster shares"),
     "reference": (*BASIC, "faded"),
+    "reference, clusters": (*BASIC, "clusters", "free clusters"),
     "calibrated": (*BASIC, "faded"),
+    "calibrated, clusters": (*BASIC, "faded", "free clusters"),
     "unknown": (*BASIC, "faded"),
+    "unknown, clusters": (*BASIC, "faded", "free clusters"),
 }
-RIDGE = 2e-4  # held-out error is flat from 1e-4 to 3e-4
+RIDGE = 1.5e-4  # held-out error is flat from 1e-4 to 2e-4
 DOUBT_RIDGE = 3e-5
 SMOOTHING = 0.01  # of the absolute error and of the pinball loss, so that L-BFGS applies
 
@@ -62,9 +67,10 @@ def training_cases(sets):
                 (Auto(prior=prior), varied.scores.scaled(np.exp(0.3 * rng.standard_normal()))),
             ):
                 situation, readings, trials = estimator.read(scores)
+                readings = replace(readings, restored=None)  # too large to keep
                 case = Case(original.family, varied.accuracy, weight, readings, trials)
-                cases[situation].append(case)
-    cases["reference"] += cases["clusters"]
+                for name in {situation, situation.removesuffix(", clusters")}:
+                    cases[name].append(case)
     return cases
 
 
@@ -86,7 +92,7 @@ def ridge_fit(loss, start, ridge):
         value, gradient = value + (shrunk * matrix**2).sum(), gradient + 2 * shrunk * matrix
         return 100 * value, 100 * gradient.ravel()
 
-    result = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", tol=1e-6)
+    result = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", tol=3e-7)
     return result.x.reshape(start.shape)
 
 
@@ -153,27 +159,33 @@ def fit_blends(cases, explanations):
     return blends
 
 
-def write_weights(blends):
-    def line(key, value):
-        return f"{json.dumps(key)}: {json.dumps(np.round(value, 3).tolist())}"
+def stored(fitted, family):
+    """The blends that were fitted without `family`, in the form that `blends_from` reads."""
 
-    def block(situation, blend):
-        trust = ",\n   ".join(map(line, (*blend.signs, "intercept"), blend.trust.T))
-        return (
-            f' "{situation}": {{\n  "explanations": {json.dumps(blend.explanations)},\n'
-            f'  "trust": {{\n   {trust}\n  }},\n  {line("doubt", blend.doubt)}\n }}'
-        )
+    def entry(blend):
+        trust = zip((*blend.signs, "intercept"), blend.trust.T.round(3).tolist(), strict=True)
+        doubt = blend.doubt.round(3).tolist()
+        return {"explanations": blend.explanations, "trust": dict(trust), "doubt": doubt}
 
-    WEIGHTS_FILE.write_text("{\n" + ",\n".join(map(block, blends, blends.values())) + "\n}\n")
+    return {
+        situation: entry(blends.get(family, blends[None])) for situation, blends in fitted.items()
+    }
 
 
-def fit_all(sets):
-    cases = training_cases(sets)
-    return {name: fit_blends(cases[name], EXPLANATIONS[name]) for name in EXPLANATIONS}
+def write_weights(fitted):
+    text = json.dumps(stored(fitted, None), indent=1)
+    WEIGHTS_FILE.write_text(re.sub(r"\[[^][]+]", lambda m: " ".join(m[0].split()), text) + "\n")
+    families = [family for family in fitted["reference"] if family]
+    lines = (f'"{family}": {json.dumps(stored(fitted, family))}' for family in families)
+    HELD_OUT_FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def main():
+    folders = [DATA / "shifts", *map(Path, sys.argv[1:])]
+    cases = training_cases([one for folder in folders for one in read_sets(folder)])
+    write_weights({name: fit_blends(cases[name], EXPLANATIONS[name]) for name in EXPLANATIONS})
+    print(f"Wrote {WEIGHTS_FILE} and {HELD_OUT_FILE}")
 
 
 if __name__ == "__main__":
-    folders = [DATA / "shifts", *map(Path, sys.argv[1:])]
-    fitted = fit_all([one for folder in folders for one in read_sets(folder)])
-    write_weights({situation: blends[None] for situation, blends in fitted.items()})
-    print(f"Wrote {WEIGHTS_FILE}")
+    main()

@@ -3,7 +3,7 @@
     python benchmarks/shift_families.py OUT [--images FOLDER ...]
 
 Always made: Gaussian logits, other people's predictions under new class mixes, zero-shot and
-few-shot heads on the shared features, probes on restyled images, and small CNNs on three image
+few-shot heads on the shared features, probes that meet new kinds of each class, probes on restyled images, and small CNNs on three image
 sets. Each `--images` folder (a folder per class) adds a family of three CNNs.
 A file is named FAMILY_CLASSIFIER.npz, and is kept if it is there already.
 """
@@ -18,6 +18,7 @@ import torch
 from harness import DATA, IMAGE_SETS
 from PIL import Image
 from shift_sets import skewed_rows
+from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
@@ -149,6 +150,31 @@ def probe_sets(name, view, rng):
     return with_skews(sets, ["clean", "domain2"], rng)
 
 
+def subgroup_sets(name, view, rng):
+    """A probe that is trained on some kinds of each class, and then meets the other kinds."""
+    stored = np.load(DATA / "features" / f"{name}.npz")
+    x, y = normalize(stored[view].astype(np.float32)), stored["labels"]
+    if y.max() >= 20:  # too few rows a class, so like classes are merged
+        means = [x[y == k].mean(0) for k in range(y.max() + 1)]
+        y = AgglomerativeClustering(10).fit_predict(means)[y]
+    kinds = np.empty(len(y), int)
+    for k in range(y.max() + 1):
+        kinds[y == k] = KMeans(4, random_state=0).fit_predict(x[y == k])
+    sets, seen = {}, rng.permutation(np.flatnonzero(kinds < 2))
+    train, reference, test = np.split(seen, [len(seen) // 3, len(seen) * 7 // 10])
+    logits = LogisticRegression(C=30, max_iter=500).fit(x[train], y[train]).decision_function(x)
+    unseen = np.flatnonzero(kinds >= 2)
+    for key, rows in {
+        "reference": reference,
+        "clean": test,
+        "some": np.concatenate([test, np.flatnonzero(kinds == 2)]),
+        "most": np.concatenate([test, unseen]),
+        "all": unseen,
+    }.items():
+        sets[key] = logits[rows], y[rows]
+    return with_skews(sets, ["some", "all"], rng, ratios=(10,))
+
+
 def few_shot_sets(name, shots, rng):
     """Zero-shot logits, or a probe on a few examples. Only the class mix changes."""
     stored = np.load(DATA / "features" / f"{name}.npz")
@@ -234,7 +260,7 @@ def read_images(folder):
         digits = load_digits()
         small = torch.as_tensor(digits.images[:, None] / 16, dtype=torch.float32)
         return F.interpolate(small, SIDE, mode="bilinear"), digits.target
-    paths = sorted(p for p in folder.rglob("*") if p.suffix in (".jpg", ".png"))
+    paths = sorted(p for p in folder.rglob("*") if p.suffix.lower() in (".jpg", ".png"))
     pixels = np.stack([Image.open(p).convert("RGB").resize((SIDE, SIDE)) for p in paths])
     labels = np.unique([p.parent.name for p in paths], return_inverse=True)[1]
     return torch.as_tensor(pixels).permute(0, 3, 1, 2) / 255, labels
@@ -248,6 +274,8 @@ def recipes(folders):
         yield f"mixes_{name}", partial(prediction_sets, name)
     for name in IMAGE_SETS:
         yield f"probes_{name}", partial(probe_sets, name, "dinov2")
+        for view in ("siglip", "dinov2"):
+            yield f"subgroups_{name}-{view}", partial(subgroup_sets, name, view)
         for shots in (0, 1, 4):
             yield f"fewshot_{name}-{shots}", partial(few_shot_sets, name, shots)
     sources = {folder.name: folder for folder in folders} | {"digits": None}

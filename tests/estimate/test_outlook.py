@@ -16,10 +16,11 @@ def test_each_class_is_estimated_as_it_turns_out(calibrated):
     scores, truth = calibrated
     for column, outlook in enumerate(class_outlooks(scores, scores.confidence.mean())):
         given, meant = scores.predictions == column, truth == column
+        noise = 1.5 / np.sqrt(given.sum())  # three standard errors at most
         assert outlook.predicted == given.sum()
-        assert outlook.estimated_count == pytest.approx(meant.sum(), rel=0.04)
-        assert outlook.precision == pytest.approx(meant[given].mean(), abs=0.025)
-        assert outlook.recall == pytest.approx(given[meant].mean(), abs=0.025)
+        assert outlook.estimated_count == pytest.approx(meant.sum(), rel=2 * noise)
+        assert outlook.precision == pytest.approx(meant[given].mean(), abs=noise)
+        assert outlook.recall == pytest.approx(given[meant].mean(), abs=noise)
 
 
 def test_chances_follow_the_estimate(calibrated):

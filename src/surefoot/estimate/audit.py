@@ -108,9 +108,6 @@ class Audit:
         # Wilson's interval, about this variance: errors that the sample missed may lie anywhere,
         # so away from the estimate the variance changes as that of a plain sample would.
         reach = Z90**2 * (1 / count - 1 / total)
-        low, high = value + np.sort(
-            np.roots(
-                [1 + reach * unevenness, reach * unevenness * (2 * value - 1), -reach * variance]
-            )
-        )
+        bend = reach * unevenness
+        low, high = value + np.sort(np.roots([1 + bend, bend * (2 * value - 1), -reach * variance]))
         return Estimate(value, max(float(low), 0.0), min(float(high), 1.0))

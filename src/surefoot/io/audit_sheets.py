@@ -1,6 +1,7 @@
 """An audit as a table: written with an empty `label` column, and read back filled in."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +22,14 @@ DESIGN = ("order", "stratum", "weight")
 
 def write_sheet(audit: Audit, file: ScoreFile, path: Path) -> None:
     """Write the rows to label, with the columns of `file` that say which item each one is."""
-    scores = file.scores
+    scores, keys = file.scores, {}
+    for key in _keys(file):
+        with suppress(InputError):  # an NPZ array may describe the file and not its rows
+            keys[key] = np.array(file.column(key), object)[audit.rows]
     write_table(
         {
             "row": audit.rows,
-            **{key: np.array(file.column(key), object)[audit.rows] for key in _keys(file)},
+            **keys,
             "predicted": [scores.classes[k] for k in scores.predictions[audit.rows]],
             "label": [None] * len(audit.rows),
             "order": np.arange(1, len(audit.rows) + 1),
@@ -58,16 +62,25 @@ def read_sheet(path: Path, file: ScoreFile, chances: np.ndarray) -> tuple[Audit,
         truth = listed.encode_labels(np.where(given & ~other, labels, guesses))
         answers = np.where(given, (truth == predicted) & ~other, np.nan)
         if table.find("weight") or table.find("stratum"):
-            order, strata, weights = table.numbers(list(map(table.require, DESIGN))).T
-            if not ((weights > 0) & (weights < HEAVIEST)).all():
-                raise InputError("its weights have been changed.")
-            asked = order.argsort()
-            audit = Audit(rows[asked], weights[asked], strata[asked], chances)
+            audit = _as_drawn(table, rows, chances)
         else:
             audit = Audit.of_rows(scores, rows, chances)
     answer_of = dict(zip(rows.tolist(), answers, strict=True))
     answers = np.array([answer_of[row] for row in audit.rows.tolist()])
     return audit, answers[: np.flatnonzero(~np.isnan(answers))[-1] + 1]
+
+
+def _as_drawn(table: Table, rows: np.ndarray, chances: np.ndarray) -> Audit:
+    order, strata, weights = table.numbers(list(map(table.require, DESIGN))).T
+    if not ((weights > 0) & (weights < HEAVIEST)).all():
+        raise InputError("its weights have been changed.")
+    if len(lost := np.setdiff1d(np.arange(1, len(rows) + 1), order)):
+        raise InputError(
+            f"the line with order {lost[0]} is missing, which would bias the estimate. "
+            "Put it back, with an empty label if it has none."
+        )
+    asked = order.argsort()
+    return Audit(rows[asked], weights[asked], strata[asked], chances)
 
 
 def _keys(file: ScoreFile) -> list[str]:

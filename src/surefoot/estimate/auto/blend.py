@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,15 +53,19 @@ class Blend:
         return Estimate(value, max(float(value - down), 0.0), min(float(value + up), 1.0))
 
 
-@cache
-def shipped_blends() -> dict[str, Blend]:
-    """A blend for each situation that `Auto.read` names."""
+def blends_from(stored: dict[str, Any]) -> dict[str, Blend]:
+    """A blend for each situation that `Auto.read` names, from the form of `WEIGHTS_FILE`."""
     return {
         situation: Blend(
-            tuple(stored["explanations"]),
-            tuple(stored["trust"])[:-1],
-            np.array(list(stored["trust"].values())).T,
-            np.array(stored["doubt"]),
+            tuple(entry["explanations"]),
+            tuple(entry["trust"])[:-1],
+            np.array(list(entry["trust"].values())).T,
+            np.array(entry["doubt"]),
         )
-        for situation, stored in json.loads(WEIGHTS_FILE.read_text("utf-8")).items()
+        for situation, entry in stored.items()
     }
+
+
+@cache
+def shipped_blends() -> dict[str, Blend]:
+    return blends_from(json.loads(WEIGHTS_FILE.read_text("utf-8")))

@@ -6,9 +6,10 @@ import numpy as np
 
 from surefoot.blocks import pick
 from surefoot.calibrate.base import sample_rows
-from surefoot.estimate.auto.blend import shipped_blends
-from surefoot.estimate.auto.clusters import Clusters, can_cluster
+from surefoot.estimate.auto.blend import Blend, shipped_blends
+from surefoot.estimate.auto.clusters import Clusters, can_cluster, with_free_clusters
 from surefoot.estimate.auto.evidence import gather
+from surefoot.estimate.auto.neighbours import Neighbours
 from surefoot.estimate.auto.profile import Profile, smoothed_shares
 from surefoot.estimate.auto.readings import Readings, read
 from surefoot.estimate.auto.sample import MOST_ROWS, Sample, floored_logits, probabilities_of
@@ -24,15 +25,20 @@ class Auto(Estimator):
     Predictions that lean towards some classes may mean a new class mix, which costs nothing, or a
     collapse, which costs a lot. Each such explanation gives an accuracy, and signs in the logits
     weigh them. The interval widens as the explanations that carry weight disagree.
+
+    Attributes:
+        blends: The fitted weights to use in place of those that ship.
     """
 
     name = "auto"
+    blends: dict[str, Blend] | None = None
 
     def _fit(self, reference: Reference) -> None:
         rows = sample_rows(reference.scores, MOST_ROWS)
         sample, labels = Sample.of(reference.scores[rows]), reference.labels[rows]
         self.shares_ = smoothed_shares(reference.labels, reference.scores.n_classes)
         self.profile_ = Profile(sample, labels)
+        self.neighbours_ = Neighbours(sample)
         self.clusters_ = (
             Clusters(self.profile_, labels, self.shares_) if can_cluster(sample) else None
         )
@@ -55,7 +61,9 @@ class Auto(Estimator):
             return pick(probabilities_of(floored_logits(chunk) - offsets), chunk.predictions)
 
         chances = np.concatenate(scores.map_chunks(restored), dtype=np.float64)
-        return chances_right(chances, shipped_blends()[situation].weigh(readings)[0])
+        return chances_right(
+            chances, (self.blends or shipped_blends())[situation].weigh(readings)[0]
+        )
 
     def read(self, scores: Scores) -> tuple[str, Readings, float]:
         """What a blend is given: the situation that picks it, the readings and their trials."""
@@ -66,7 +74,7 @@ class Auto(Estimator):
 
     def _estimate(self, scores: Scores, shares: np.ndarray) -> Estimate:
         situation, readings, trials = self._read(scores, shares)
-        result = shipped_blends()[situation].estimate(readings, trials)
+        result = (self.blends or shipped_blends())[situation].estimate(readings, trials)
         if np.ptp(scores.predictions) == 0:
             # With no other class to compare with, neither extreme can be ruled out.
             low, high = sorted(readings.accuracies[name] for name in ("collapse", "mix"))
@@ -82,12 +90,16 @@ class Auto(Estimator):
         if self.reference_ is None:
             situation = "calibrated" if self.calibrated else "unknown"
             readings = read(sample, Profile(sample), expected, expected)
+            if can_cluster(sample):
+                situation += ", clusters"
+                readings = with_free_clusters(readings, sample)
         else:
             situation = "reference"
             readings = read(sample, self.profile_, self.shares_, expected)
             readings = readings.corrected(self.correction_)
+            readings = readings.extended({}, self.neighbours_.signs(sample, readings.offsets))
             if self.clusters_ and can_cluster(sample):
-                situation = "clusters"
-                readings = self.clusters_.added_to(readings, sample, self.shares_, expected)
-        signs = readings.signs | {"prior": float(self.prior is not None)}
-        return situation, replace(readings, signs=signs), self._trials(len(sample))
+                situation += ", clusters"
+                readings = self.clusters_.added_to(readings, sample, expected)
+        readings = readings.extended({}, {"prior": float(self.prior is not None)})
+        return situation, readings, self._trials(len(sample))

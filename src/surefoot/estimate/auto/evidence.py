@@ -12,9 +12,11 @@ CLEAR_CHANGE = 3.0  # standard errors; many classes are tested at once
 LARGE_CHANGE = 1.25  # as a ratio of shares; with many rows, trifles are significant too
 MOST_LISTED = 5
 NOTABLE_LOSS = 0.05  # of accuracy
+SLIGHT_DRIFT = -2.3  # on the scale of the sign: a twentieth of the logits' spread
 REASONS = {
     "none": "No sign of a loss in accuracy.",
-    "class mix": "The class mix has changed; the predictions look as sound as before.",
+    "class mix": "Some classes are more common than expected. It looks like a true change in the "
+    "class mix, not a fault.",
     "shift": "The scores are weaker than on the reference, as when the inputs change.",
     "collapse": "Predictions have collapsed towards some classes, as when the inputs change.",
     "unclear": "Predictions lean towards some classes. That may be a new class mix or a collapse; "
@@ -62,14 +64,20 @@ def gather(
 
 def _cause(leaning: bool, reference: Reference | None, readings: Readings, result: Estimate) -> str:
     harmless, collapsed = readings.accuracies["mix"], readings.accuracies["collapse"]
-    at_stake = harmless - collapsed
-    if leaning and at_stake > NOTABLE_LOSS:
-        if result.low <= collapsed + NOTABLE_LOSS and result.high >= harmless:
-            return "unclear"
-        if result.value < harmless - at_stake / 2:
-            return "collapse"
+    lost = harmless - result.value
+    if leaning and lost > max(NOTABLE_LOSS, (harmless - collapsed) / 2) and result.high < harmless:
+        return "collapse"
     if reference is not None:
-        usual = reference.correct.mean()
+        # Harder classes that grow more common lower the accuracy too, with no shift at all.
+        count = len(readings.shares)
+        overall = reference.correct.mean()
+        right = np.bincount(reference.labels, reference.correct, count) + overall
+        recalls = right / (np.bincount(reference.labels, minlength=count) + 1)
+        usual = min(overall, readings.shares @ recalls)
         if result.value < usual - NOTABLE_LOSS and result.high < usual:
             return "shift"
-    return "class mix" if leaning else "none"
+    if not leaning:
+        return "none"
+    if readings.signs["drift"] < SLIGHT_DRIFT and lost < NOTABLE_LOSS:
+        return "class mix"
+    return "unclear" if harmless - result.low > NOTABLE_LOSS else "none"

@@ -7,7 +7,6 @@ import numpy as np
 
 from surefoot.estimate.auto.profile import Profile
 from surefoot.estimate.auto.sample import QUIET, Sample, probabilities_of
-from surefoot.estimate.base import class_shares
 
 # The steps stop well short of convergence on hard cases, which regularises them. The fitted
 # weights assume these counts.
@@ -30,12 +29,17 @@ class Readings:
         signs: Numbers of order 1 that favour one explanation or another.
         shares: (C,) the true class shares, if the logits were offset.
         offsets: (C,) those offsets.
+        restored: (N, C) the probabilities once the offsets are taken out.
     """
 
     accuracies: dict[str, float]
     signs: dict[str, float]
     shares: np.ndarray
     offsets: np.ndarray
+    restored: np.ndarray
+
+    def extended(self, accuracies: dict[str, float], signs: dict[str, float]) -> Self:
+        return replace(self, accuracies=self.accuracies | accuracies, signs=self.signs | signs)
 
     def corrected(self, factor: float) -> Self:
         """With the accuracies that rest on confidence multiplied by `factor`."""
@@ -51,39 +55,51 @@ def read(sample: Sample, profile: Profile, trained: np.ndarray, expected: np.nda
     shares, offsets, offset = _new_offsets(sample, profile, start, expected)
     scale = float(np.clip(sample.spread / profile.spread(shares), *SCALES))
     divisor = UNKNOWN_SCALE if profile.labels is None else scale
-    restored = probabilities_of(
-        (sample.logits - offsets.astype(np.float32)) / divisor + start.astype(np.float32)
-    )
+    levelled = sample.logits - offsets.astype(np.float32)
+    rescaled = probabilities_of(levelled / divisor + start.astype(np.float32))
     accuracies = {
         "mix": mix,
         "offset": offset,
-        "faded": float(sample.predicted(restored).mean()),
-        "collapse": accuracy_at_shares(sample, start, expected),
+        "faded": float(sample.predicted(rescaled).mean()),
+        "collapse": _at_shares(sample, start, expected),
         "chance": float(expected[sample.predictions].mean()),
     }
 
     noise = 1 / len(sample) + profile.noise(mix_shares)
     residual = sample.mean - profile.mean(mix_shares)
     drift = residual @ residual / profile.spread(mix_shares) ** 2
-    growth = np.log((sample.energy.mean() + QUIET) / (mix_shares @ profile.energy + QUIET)) / 2
-    predicted = class_shares(sample.predictions, len(expected))
+    lean = np.log((sample.counts + 0.5) / (len(sample) * expected + 0.5))
+    lean -= lean.mean()
     signs = {
         "drift": log_distance(drift, noise),
         "offsets": log_distance(offsets @ offsets / sample.spread**2, noise),
-        "growth": np.tanh(growth),
-        "resizing": log_distance(growth**2),
+        "offsets follow lean": lean @ offsets / np.sqrt(lean @ lean * (offsets @ offsets) + 1e-6),
         "scale": np.log(scale),
         "confidence": sample.confidence.mean(),
-        "confidence change": sample.confidence.mean() - mix_shares @ profile.confidence,
-        "restored confidence change": restored.max(axis=1).mean() - shares @ profile.confidence,
-        "imbalance": log_mismatch(predicted, expected),
-        "imbalance after offsets": log_mismatch(shares, expected),
+        "confidence of rare classes": _rare_confidence(sample, profile),
+        "restored confidence change": rescaled.max(axis=1).mean() - shares @ profile.confidence,
+        "imbalance": _log_mismatch(sample.counts / len(sample), expected),
+        "imbalance after offsets": _log_mismatch(shares, expected),
         "loss to offsets": mix - offset,
         "gain from scale": accuracies["faded"] - offset,
         "noise": np.log(noise) / 2,
         "few classes": 1 / len(expected),
     }
-    return Readings(accuracies, {k: float(v) for k, v in signs.items()}, shares, offsets)
+    if profile.labels is not None:
+        growth = np.log((sample.energy.mean() + QUIET) / (mix_shares @ profile.energy + QUIET)) / 2
+        signs["growth"], signs["resizing"] = np.tanh(growth), log_distance(growth**2)
+        signs["confidence change"] = sample.confidence.mean() - mix_shares @ profile.confidence
+    signs = {name: float(value) for name, value in signs.items()}
+    return Readings(accuracies, signs, shares, offsets, probabilities_of(levelled))
+
+
+def _rare_confidence(sample: Sample, profile: Profile) -> float:
+    """How much surer rarely predicted classes are than common ones. A collapse lowers it."""
+    change = sample.class_confidence
+    if profile.labels is not None:
+        change = change - profile.sample.class_confidence
+    evenly = np.average(change, weights=sample.counts / (sample.counts + 3))
+    return float(evenly - np.average(change, weights=sample.counts))
 
 
 def _new_mix(sample: Sample, trained: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, float]:
@@ -110,7 +126,7 @@ def _new_offsets(
     return shares, offsets, accuracy
 
 
-def accuracy_at_shares(sample: Sample, start: np.ndarray, shares: np.ndarray) -> float:
+def _at_shares(sample: Sample, start: np.ndarray, shares: np.ndarray) -> float:
     """The accuracy under the offsets that bring about these class shares (Sinkhorn's steps)."""
     rows = len(sample) * shares
     firmness = (rows + 0.5) / (rows + 1.5)  # a class of few rows misses its share by chance alone
@@ -127,6 +143,6 @@ def log_distance(square: float, noise: float = 0.0) -> float:
     return float(np.log(np.sqrt(max(square - noise, 0)) + NEGLIGIBLE))
 
 
-def log_mismatch(shares: np.ndarray, others: np.ndarray) -> float:
+def _log_mismatch(shares: np.ndarray, others: np.ndarray) -> float:
     """The logarithm of the total variation between two class mixes."""
     return float(np.log(np.abs(shares - others).sum() / 2 + NEGLIGIBLE))

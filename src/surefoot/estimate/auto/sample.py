@@ -56,6 +56,25 @@ class Sample:
         return self.logits.mean(axis=0, dtype=np.float64)
 
     @cached_property
+    def centred(self) -> np.ndarray:
+        return self.logits - self.mean.astype(np.float32)
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        return (self.centred.T @ self.centred).astype(np.float64) / len(self)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """(C,) how often each class is predicted."""
+        return np.bincount(self.predictions, minlength=self.logits.shape[1])
+
+    @cached_property
+    def class_confidence(self) -> np.ndarray:
+        """(C,) the mean confidence of each predicted class, with one more row of the mean."""
+        sums = np.bincount(self.predictions, self.confidence, len(self.counts))
+        return (sums + self.confidence.mean()) / (self.counts + 1)
+
+    @cached_property
     def energy(self) -> np.ndarray:
         """(N,) the squared length of each row."""
         return row_dots(self.logits, self.logits).astype(np.float64)
