@@ -9,7 +9,7 @@ from unittest import mock
 
 @contextmanager
 def two_nodes():
-    """Gives the address. Ray must not have been imported yet, since it reads these settings once."""
+    """Gives the address. Ray must not be imported earlier, since it reads its settings once."""
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
         # Even with statistics off, Ray reports that they are off, and asks cloud metadata
         # services where it runs unless it finds this file.

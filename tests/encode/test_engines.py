@@ -73,7 +73,7 @@ def test_bad_prompts_are_named(folder):
 
 
 def test_other_checkpoints_are_refused(tiny_dino, tmp_path):
-    with pytest.raises(InputError, match="dinov2 model. Give a siglip or clip"):
+    with pytest.raises(InputError, match=r"dinov2 model\. Give a siglip or clip"):
         LanguageTower(Checkpoint.resolve(tiny_dino)).preprocessing()
     with pytest.raises(InputError, match="not a checkpoint folder"):
         Checkpoint.resolve(tmp_path / "nowhere")

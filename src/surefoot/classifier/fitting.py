@@ -1,17 +1,19 @@
 """From examples, class names and unlabelled images to a model."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
-from surefoot import metrics, progress
+from surefoot import progress
 from surefoot.adapt.novelty import Novelty
-from surefoot.adapt.task import Task, Views
-from surefoot.classifier import material, tuning
+from surefoot.adapt.task import Task
+from surefoot.classifier import findings, material, tuning
 from surefoot.classifier.model import Model
 from surefoot.classifier.names import merge_names
-from surefoot.classifier.results import FitSummary, Suspect
+from surefoot.classifier.results import FitSummary
 from surefoot.classifier.settings import Settings
+from surefoot.classifier.shortcut import cheapest_towers
 from surefoot.encode import checkpoint
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
@@ -23,11 +25,6 @@ from surefoot.io.examples import Examples
 from surefoot.io.folders import Listing
 from surefoot.methods import METHODS, create_head
 from surefoot.priors import parse_prior
-from surefoot.scores import Scores
-
-# An example is suspect if, held out, another class is this many times as likely as its label.
-SUSPECT_ODDS = 10
-EXAMPLES_PER_BIN = 12
 
 
 def fit_model(
@@ -37,32 +34,25 @@ def fit_model(
     classes = merge_names(examples.classes, named)
     prior = None if settings.prior is None else parse_prior(settings.prior, classes)
     text = TextSide(Checkpoint.resolve(settings.model), settings.template)
-    embeddings = text.embed(classes)  # first, since a bad prompt should not wait for the images
+    names = text.embed(classes)  # first, since a bad prompt should not wait for the images
 
-    pool = material.sample_listing(unlabelled) if unlabelled else None
-    pool_paths = pool.paths if pool else []
-    towers = image_towers(settings, examples.paths, pool_paths)
-    encoder = Encoder(towers, precision=settings.precision, ray=settings.ray)
+    sample = material.sample_listing(unlabelled)
+    encoder = _encoder(settings, image_towers(settings, examples.paths, sample.paths))
     labelled = material.encode_examples(encoder, examples)
-    encoding = encoder.encode(pool_paths)
-    skipped = pool.skipped + material.skipped_files(pool.names, encoding) if pool else []
-    if not labelled.digests and pool and not encoding.rows:
-        raise InputError(f"No image can be read. {skipped[-1].path}: {skipped[-1].reason}.")
-    pool_digests = material.pool_digests(encoding, labelled)
+    labels = np.array([classes.index(name) for name in labelled.labels], np.int64)
 
-    column = {name: index for index, name in enumerate(classes)}
-    labels = np.array([column[name] for name in labelled.labels], np.int64)
-    views = _read(encoder, labelled.digests + pool_digests, embeddings.shape[1])
-    task = Task(
-        classes,
-        {view: rows[: len(labels)] for view, rows in views.items()},
-        labels,
-        labelled.groups,
-        {view: rows[len(labels) :] for view, rows in views.items()},
-        embeddings,
-        text.logit_scale(),
-        prior,
-    )
+    def task_with(pool: list[bytes]) -> Task:
+        no_images = {"embedding": names[:0]}
+        views = encoder.read(labelled.digests + pool) if labelled.digests or pool else no_images
+        shown = {view: rows[: len(labels)] for view, rows in views.items()}
+        pooled = {view: rows[len(labels) :] for view, rows in views.items()}
+        scale = text.logit_scale()
+        return Task(classes, shown, labels, labelled.groups, pooled, names, scale, prior)
+
+    if settings.fast:
+        encoder = _encoder(settings, cheapest_towers(encoder.towers, task_with([])))
+    pool = material.encode_pool(encoder, sample, labelled)
+    task, towers = task_with(pool.digests), encoder.towers
     if settings.method in tuning.TUNERS:
         towers, text, head = tuning.fit_tuned(
             settings, task=task, paths=labelled.paths, text=text, encoder=encoder
@@ -72,29 +62,33 @@ def fit_model(
             head = create_head(settings.method, pid=settings.pid).fit(task)
     # A tuned tower's features are not those of `task`.
     novelty = Novelty.fit(task) if towers == encoder.towers else None
-    origin = {
-        **{name: value for name, value in vars(settings).items() if name != "ray"},
-        "model": text.checkpoint.name,
-        "prior": None if prior is None else prior.tolist(),
-        "precision": encoder.runtime.precision,
-        "examples": {
-            "path": labelled.paths,
-            "label": labelled.labels,
-            "group": labelled.groups.tolist(),
-        },
+
+    used = replace(
+        settings,
+        model=text.checkpoint.name,
+        prior=None if prior is None else prior.tolist(),
+        precision=encoder.runtime.precision,
+    )
+    origin = {name: value for name, value in vars(used).items() if name != "ray"}
+    origin["examples"] = {
+        "path": labelled.paths,
+        "label": labelled.labels,
+        "group": labelled.groups.tolist(),
     }
-    counts = Counter(labelled.labels)
+    held_out = getattr(head, "held_out_", None)
     summary = FitSummary(
         method=settings.method,
-        examples={name: counts[name] for name in classes},
-        unlabelled=len(pool_digests),
-        encoded=labelled.encoded + encoding.encoded,
-        suspects=_suspects(getattr(head, "held_out_", None), labels, labelled.paths),
+        encoders=[tower.kind for tower in towers],
+        examples=dict.fromkeys(classes, 0) | Counter(labelled.labels),
+        unlabelled=len(pool.digests),
+        encoded=labelled.encoded + pool.encoded,
+        suspects=findings.suspects(held_out, labels, labelled.paths),
         skipped_examples=labelled.skipped,
-        skipped_unlabelled=skipped,
-        held_out=_reliability(getattr(head, "held_out_", None), labels),
+        skipped_unlabelled=pool.skipped,
+        held_out=findings.reliability(held_out, labels),
     )
-    return Model(classes, towers, head, text, novelty, origin), summary
+    side = text if "embedding" in task.examples else None
+    return Model(classes, towers, head, side, novelty, origin), summary
 
 
 def image_towers(settings: Settings, examples: list[str], pool: list[str]) -> list[Tower]:
@@ -106,8 +100,8 @@ def image_towers(settings: Settings, examples: list[str], pool: list[str]) -> li
     return towers
 
 
-def _read(encoder: Encoder, digests: list[bytes], width: int) -> Views:
-    return encoder.read(digests) if digests else {"embedding": np.zeros((0, width), np.float32)}
+def _encoder(settings: Settings, towers: list[Tower]) -> Encoder:
+    return Encoder(towers, precision=settings.precision, ray=settings.ray)
 
 
 def _self_supervised(settings: Settings, paths: list[str]) -> list[Tower]:
@@ -124,31 +118,3 @@ def _self_supervised(settings: Settings, paths: list[str]) -> list[Tower]:
 
     steps = settings.simclr_steps
     return [simclr_tower(paths, Schedule() if steps is None else Schedule(steps=steps))]
-
-
-def _reliability(held_out: Scores | None, labels: np.ndarray) -> tuple[metrics.ReliabilityBin, ...]:
-    rows = np.bincount(labels)[labels] > 1
-    bins = min(int(rows.sum()) // EXAMPLES_PER_BIN, 10)
-    if held_out is None or not bins:
-        return ()
-    return metrics.reliability(held_out[rows], labels[rows], bins, binning="mass")
-
-
-def _suspects(held_out: Scores | None, labels: np.ndarray, paths: list[str]) -> list[Suspect]:
-    """Examples that look mislabelled, the clearest first."""
-    if held_out is None:
-        return []
-    log_odds = -held_out.shifted_logit_of(labels)
-    # Holding out a class's only example leaves nothing to compare it with.
-    log_odds[np.bincount(labels)[labels] < 2] = 0
-    classes = held_out.classes
-    return [
-        Suspect(
-            paths[row],
-            classes[labels[row]],
-            classes[held_out.predictions[row]],
-            float(held_out.confidence[row]),
-        )
-        for row in np.argsort(-log_odds, kind="stable")
-        if log_odds[row] > np.log(SUSPECT_ODDS)
-    ]

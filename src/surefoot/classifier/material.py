@@ -1,7 +1,7 @@
 """The examples and the pool, encoded and made safe to validate on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -27,6 +27,15 @@ class Labelled:
     encoded: int
 
 
+@dataclass(frozen=True)
+class Pool:
+    """Distinct unlabelled images, ordered by content so that no folder name can reach a fit."""
+
+    digests: list[bytes]
+    skipped: list[Skipped]
+    encoded: int
+
+
 def encode_examples(encoder: Encoder, examples: Examples) -> Labelled:
     """Encode the examples. Copies of an image count once, and join their groups."""
     if len(examples.paths) > MAX_EXAMPLES:
@@ -34,10 +43,7 @@ def encode_examples(encoder: Encoder, examples: Examples) -> Labelled:
             f"{len(examples.paths):,} examples are over the limit of {MAX_EXAMPLES:,}. "
             "Use some of them, or train a network with `surefoot train`."
         )
-    encoding = encoder.encode(examples.paths)
-    skipped = examples.skipped + skipped_files(examples.paths, encoding)
-    if examples.paths and not encoding.rows:
-        raise InputError(f"No example can be read. {skipped[-1].path}: {skipped[-1].reason}.")
+    encoding, skipped = encode_listing(encoder, Listing(Path(), examples.paths, examples.skipped))
     copies: dict[bytes, list[int]] = {}
     for digest, row in sorted(zip(encoding.digests, encoding.rows, strict=True)):
         copies.setdefault(digest, []).append(row)
@@ -53,28 +59,33 @@ def encode_examples(encoder: Encoder, examples: Examples) -> Labelled:
     )
 
 
-def skipped_files(names: Sequence[str], encoding: Encoding) -> list[Skipped]:
-    """The files that failed, by name."""
-    return [Skipped(names[row], reason) for row, reason in encoding.failures.items()]
-
-
 def sample_rows(count: int, limit: int = POOL_LIMIT) -> np.ndarray:
     """A fixed random sample of at most `limit` positions, in order."""
     return np.sort(np.random.default_rng(0).permutation(count)[:limit])
 
 
-def sample_listing(listing: Listing) -> Listing:
+def sample_listing(listing: Listing | None) -> Listing:
     """As many of the images as a fit uses, so that the rest need not be encoded."""
+    if listing is None:
+        return Listing(Path(), [], [])
     names = [listing.names[row] for row in sample_rows(len(listing.names))]
     return Listing(listing.root, names, listing.skipped)
 
 
-def pool_digests(encoding: Encoding, labelled: Labelled) -> list[bytes]:
-    """Distinct unlabelled images. An example left in the pool would vouch for itself.
+def encode_listing(encoder: Encoder, listing: Listing) -> tuple[Encoding, list[Skipped]]:
+    """The encoding, and every file that is left out. There must be one that is not."""
+    encoding = encoder.encode(listing.paths)
+    failed = [Skipped(listing.names[row], why) for row, why in encoding.failures.items()]
+    if failed and not encoding.rows:
+        raise InputError(f"No image can be read. {failed[0].path}: {failed[0].reason}.")
+    return encoding, listing.skipped + failed
 
-    They are ordered by content, so that folder names can never leak into a fit.
-    """
-    return sorted(set(encoding.digests).difference(labelled.digests))
+
+def encode_pool(encoder: Encoder, listing: Listing, labelled: Labelled) -> Pool:
+    """Encode unlabelled images. An example left among them would vouch for itself."""
+    encoding, skipped = encode_listing(encoder, listing)
+    digests = sorted(set(encoding.digests).difference(labelled.digests))
+    return Pool(digests, skipped, encoding.encoded)
 
 
 def _refuse_conflicts(examples: Examples, copies: list[list[int]]) -> None:

@@ -36,7 +36,10 @@ class Model:
     def with_classes(self, classes: tuple[str, ...]) -> Self:
         """A model for other classes. Kept names keep their examples."""
         if self.text is None:
-            raise InputError("This model has no text side, so its classes cannot be changed.")
+            raise InputError(
+                "This model cannot read class names, so its classes are fixed. "
+                "One from `surefoot fit` without --fast can."
+            )
         embeddings = self.text.embed(classes)
         head = self.head.with_classes(classes, embeddings)
         novelty = self.novelty and self.novelty.with_classes(self.classes, classes, embeddings)

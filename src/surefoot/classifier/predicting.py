@@ -13,7 +13,6 @@ from surefoot.classifier.model import Model
 from surefoot.classifier.results import Predictions
 from surefoot.encode.cache import cache_folder
 from surefoot.encode.encoder import Encoder
-from surefoot.errors import InputError
 from surefoot.estimate import outlook
 from surefoot.io.folders import Listing
 from surefoot.scores import Scores
@@ -26,10 +25,7 @@ def predict(
     model: Model, encoder: Encoder, listing: Listing, target_accuracy: float | None
 ) -> Predictions:
     """Score every readable image, and estimate how right the answers are."""
-    encoding = encoder.encode(listing.paths)
-    skipped = listing.skipped + material.skipped_files(listing.names, encoding)
-    if not encoding.rows:
-        raise InputError(f"No image can be read. {skipped[-1].path}: {skipped[-1].reason}.")
+    encoding, skipped = material.encode_listing(encoder, listing)
     scores, runner_up, novelty = _score(model, encoder, encoding.digests)
 
     # Copies of an image are one piece of evidence, but each is an answer that is right or wrong.

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from surefoot.classifier.findings import Suspect
 from surefoot.estimate import Estimate
 from surefoot.estimate.outlook import ClassOutlook, safe_rows_to_check
 from surefoot.io.folders import Skipped
@@ -20,20 +21,11 @@ DECIMALS = 4
 
 
 @dataclass(frozen=True)
-class Suspect:
-    """An example that looks mislabelled: held out, it is taken for another class."""
-
-    path: str
-    label: str
-    looks_like: str
-    confidence: float
-
-
-@dataclass(frozen=True)
 class FitSummary:
     """What a fit used.
 
     Attributes:
+        encoders: The kinds of image encoder that the model runs.
         examples: The number of distinct examples of each class.
         unlabelled: The number of distinct unlabelled images.
         encoded: How many of all those were new to the cache.
@@ -41,6 +33,7 @@ class FitSummary:
     """
 
     method: str
+    encoders: list[str]
     examples: dict[str, int]
     unlabelled: int
     encoded: int

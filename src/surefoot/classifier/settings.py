@@ -26,9 +26,8 @@ class Settings:
         simclr_steps: The length of SimCLR's training, if not its default.
         tuner_steps: The length of a prompt tuner's training, if not its default.
         dac: Calibrate a tuned model's new classes with DAC.
-        tuner_steps: The length of prompt tuning, if not its default.
-        dac: Calibrate a prompt tuner's new classes with DAC.
         pid: Train a gradient-fitted head under the PID controller.
+        fast: Leave out an encoder, if the examples show that it adds nothing.
         precision: "auto", "int8", "fp16" or "fp32".
         ray: The address of a Ray cluster to encode on.
     """
@@ -41,9 +40,8 @@ class Settings:
     simclr_steps: int | None = None
     tuner_steps: int | None = None
     dac: bool = True
-    tuner_steps: int | None = None
-    dac: bool = True
     pid: bool = False
+    fast: bool = False
     precision: str = "auto"
     ray: str | None = None
 
@@ -57,7 +55,7 @@ class Settings:
             raise InputError(f"--tuner-steps and --no-dac need a --method of: {', '.join(TUNERS)}.")
         if self.tuner_steps is not None and self.tuner_steps < 1:
             raise InputError(f"--tuner-steps must be at least 1, not {self.tuner_steps}.")
-        if (self.tuner_steps is not None or not self.dac) and self.method not in TUNERS:
-            raise InputError(f"--tuner-steps and --no-dac need a prompt tuner, not {self.method}.")
+        if self.fast and self.method != "auto":
+            raise InputError(f"--fast is for the default method, not for {self.method}.")
         if self.pid and self.method not in GRADIENT_HEADS:
             raise InputError(f"--pid needs one of these methods: {', '.join(GRADIENT_HEADS)}.")

@@ -45,6 +45,10 @@ Dac = Annotated[bool, typer.Option(help="Calibrate a prompt tuner's new classes 
 Pid = Annotated[
     bool, typer.Option("--pid", help="Train a gradient-fitted head under the PID controller.")
 ]
+Fast = Annotated[
+    bool,
+    typer.Option("--fast", help="Leave out an encoder, if the examples show that it adds nothing."),
+]
 Precision = Annotated[
     str, typer.Option(help="int8, fp16 or fp32. auto is int8 on a CPU and fp16 on a GPU.")
 ]

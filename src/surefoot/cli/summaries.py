@@ -73,7 +73,8 @@ def print_fit(summary: "FitSummary") -> None:
         f"Fitted {len(summary.examples):,} classes"
         + (f" ({named:,} by name alone)" if named else "")
         + f" on {_counted(sum(summary.examples.values()), 'example')}"
-        + f" and {_counted(summary.unlabelled, 'unlabelled image')}."
+        + f" and {_counted(summary.unlabelled, 'unlabelled image')}"
+        + f" (encoders: {', '.join(summary.encoders)})."
     )
     print_skipped("example", summary.skipped_examples)
     print_list(

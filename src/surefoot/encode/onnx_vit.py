@@ -36,7 +36,7 @@ def write_language_tower(graph: Graph, model: Any, prompts: Sequence[np.ndarray]
         tokens = graph.op("Concat", tokens, prompts[0], axis=1)
     if is_clip:
         tokens = _norm(graph, tokens, vision.pre_layrnorm)
-    tokens = _layers(graph, tokens, vision.encoder.layers, config, prompts=prompts)
+    tokens = _layers(graph, tokens, vision.encoder.layers, config, prompts)
     if prompts:
         tokens = graph.op("Slice", tokens, [0], [-prompts[0].shape[1]], [1])
     tokens = _norm(graph, tokens, vision.post_layernorm)
@@ -50,12 +50,10 @@ def write_language_tower(graph: Graph, model: Any, prompts: Sequence[np.ndarray]
 
 def write_dino_tower(graph: Graph, model: Any) -> None:
     """The views of `torch_views.DinoViews`."""
-    tokens = _layers(
-        graph, _embed(graph, model.embeddings), model.encoder.layer, model.config, "ssl_"
-    )
-    tokens = _norm(graph, tokens, model.layernorm)
-    graph.output("ssl", _class_token(graph, tokens))
-    graph.output("ssl_patches", graph.op("ReduceMean", tokens, [1]))
+    tokens = _embed(graph, model.embeddings)
+    for layer in model.encoder.layer:
+        tokens = _layer(graph, tokens, layer, model.config)
+    graph.output("ssl", _norm(graph, _class_token(graph, tokens), model.layernorm))
 
 
 def _embed(graph: Graph, embeddings: nn.Module) -> str:
@@ -83,8 +81,7 @@ def _layers(
     tokens: str,
     layers: Sequence[nn.Module],
     config: Any,
-    prefix: str = "",
-    prompts: Sequence[np.ndarray] = (),
+    prompts: Sequence[np.ndarray],
 ) -> str:
     depths = layer_depths(len(layers))
     for done, layer in enumerate(layers, start=1):
@@ -93,7 +90,7 @@ def _layers(
             patches = graph.op("Slice", tokens, [0], [-prompts[done].shape[1]], [1])
             tokens = graph.op("Concat", patches, prompts[done], axis=1)
         for view in (view for view, depth in depths.items() if depth == done):
-            graph.output(prefix + view, graph.op("ReduceMean", tokens, [1]))
+            graph.output(view, graph.op("ReduceMean", tokens, [1]))
     return tokens
 
 

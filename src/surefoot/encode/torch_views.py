@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from surefoot.encode.towers import layer_depths
 
 
-def _mean_tokens(states: Sequence[Tensor], prefix: str = "") -> dict[str, Tensor]:
+def _mean_tokens(states: Sequence[Tensor]) -> dict[str, Tensor]:
     depths = layer_depths(len(states) - 1)
-    return {prefix + view: states[depth].float().mean(1) for view, depth in depths.items()}
+    return {view: states[depth].float().mean(1) for view, depth in depths.items()}
 
 
 class LanguageViews(nn.Module):
@@ -30,19 +30,14 @@ class LanguageViews(nn.Module):
 
 
 class DinoViews(nn.Module):
-    """DINOv2's class token and mean tokens."""
+    """DINOv2's class token."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        output = self.model(pixel_values=pixels, output_hidden_states=True)
-        return {
-            "ssl": output.pooler_output,
-            "ssl_patches": output.last_hidden_state.float().mean(1),
-            **_mean_tokens(output.hidden_states, "ssl_"),
-        }
+        return {"ssl": self.model(pixel_values=pixels).pooler_output}
 
 
 class ResNetViews(nn.Module):

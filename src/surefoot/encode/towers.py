@@ -56,7 +56,7 @@ class DinoTower(Tower):
     """A frozen DINOv2. It sees the whole image, since a crop could lose the subject."""
 
     kind = "dinov2"
-    views = ("ssl", "ssl_patches", "ssl_early", "ssl_middle", "ssl_late")
+    views = ("ssl",)
     has_graph = True
     checkpoint: Checkpoint
 

@@ -24,6 +24,7 @@ def classify(
     tuner_steps: options.TunerSteps = None,
     dac: options.Dac = True,
     pid: options.Pid = False,
+    fast: options.Fast = False,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
     report: ReportOption = None,

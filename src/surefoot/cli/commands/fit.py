@@ -29,6 +29,7 @@ def fit(
     tuner_steps: options.TunerSteps = None,
     dac: options.Dac = True,
     pid: options.Pid = False,
+    fast: options.Fast = False,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
     as_json: JsonOption = False,

@@ -1,0 +1,51 @@
+"""What held-out examples show: how far confidence holds, and which labels look wrong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from surefoot import metrics
+from surefoot.scores import Scores
+
+# An example is suspect if, held out, another class is this many times as likely as its label.
+SUSPECT_ODDS = 10
+EXAMPLES_PER_BIN = 12
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """An example that looks mislabelled: held out, it is taken for another class."""
+
+    path: str
+    label: str
+    looks_like: str
+    confidence: float
+
+
+def reliability(held_out: Scores | None, labels: np.ndarray) -> tuple[metrics.ReliabilityBin, ...]:
+    """Confidence against accuracy, on the examples that could be held out."""
+    rows = np.bincount(labels)[labels] > 1
+    bins = min(int(rows.sum()) // EXAMPLES_PER_BIN, 10)
+    if held_out is None or not bins:
+        return ()
+    return metrics.reliability(held_out[rows], labels[rows], bins, binning="mass")
+
+
+def suspects(held_out: Scores | None, labels: np.ndarray, paths: list[str]) -> list[Suspect]:
+    """Examples that look mislabelled, the clearest first."""
+    if held_out is None:
+        return []
+    log_odds = -held_out.shifted_logit_of(labels)
+    # Holding out a class's only example leaves nothing to compare it with.
+    log_odds[np.bincount(labels)[labels] < 2] = 0
+    classes = held_out.classes
+    return [
+        Suspect(
+            paths[row],
+            classes[labels[row]],
+            classes[held_out.predictions[row]],
+            float(held_out.confidence[row]),
+        )
+        for row in np.argsort(-log_odds, kind="stable")
+        if log_odds[row] > np.log(SUSPECT_ODDS)
+    ]
