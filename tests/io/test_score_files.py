@@ -117,3 +117,11 @@ def test_pickles_and_damaged_arrays_are_refused(tmp_path):
     for name, message in (("a.npz", "Python objects"), ("b.npy", "damaged"), ("c.npy", "missing")):
         with pytest.raises(InputError, match=message):
             read_scores(tmp_path / name, kind="logits")
+
+
+def test_numbered_labels_in_another_order_than_the_columns_are_refused(csv):
+    path = csv("prob_dog,prob_cat,label", *["0.7,0.3,1", "0.2,0.8,0"] * 10)
+    with pytest.raises(InputError, match="fit the order 'cat', 'dog'"):
+        read_scores(path).labels()
+    stated = read_scores(path, score_columns="prob_dog,prob_cat")
+    assert stated.labels()[:2].tolist() == [1, 0]

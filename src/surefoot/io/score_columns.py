@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+import numpy as np
+
 from surefoot.errors import InputError
 from surefoot.io.table import Table, loose
 from surefoot.labels import some
-from surefoot.scores import Kind
+from surefoot.scores import Kind, Scores
 
 # In order of preference: beside `true_label`, `label` is the prediction.
 LABELS = (
@@ -110,6 +112,25 @@ def in_class_order(columns: list[str]) -> list[str]:
     stem = re.sub(r"\d+$", "", columns[0])
     numbered = [f"{stem}{number}" for number in range(len(columns))]
     return numbered if set(numbered) == set(columns) else columns
+
+
+def check_numbering(scores: Scores, labels: np.ndarray) -> None:
+    """Refuse labels that count the named columns in plainly another order than the table's."""
+    count, right = scores.n_classes, np.count_nonzero(scores.predictions == labels)
+    plain_gain = len(labels) / 5 + count  # the best of all orders gains about a row a class by luck
+    if right + plain_gain >= len(labels) or len(labels) < count:
+        return
+    from scipy.optimize import linear_sum_assignment
+
+    pairs = np.bincount(labels * count + scores.predictions, minlength=count**2).reshape(count, -1)
+    numbers, columns = linear_sum_assignment(pairs, maximize=True)
+    if pairs[numbers, columns].sum() > right + plain_gain:
+        order = some([scores.classes[column] for column in columns])
+        raise InputError(
+            f"The labels are numbers, which fit the order {order} far better than the order of "
+            "the columns. Give the labels as names, or list the columns in "
+            "the labels' order with --score-columns."
+        )
 
 
 def kind_named(column: str) -> Kind | None:

@@ -13,7 +13,7 @@ from surefoot.errors import InputError
 from surefoot.io import score_columns as layout
 from surefoot.io.arrays import Archive, read_npy
 from surefoot.io.table import Table
-from surefoot.labels import row_name, some
+from surefoot.labels import as_number, row_name, some
 from surefoot.scores import Kind, Scores
 
 FilePath = str | os.PathLike[str]
@@ -29,6 +29,7 @@ class ScoreFile:
         score_columns: The table columns or the NPZ array that the scores came from.
         label_column: The column or array of labels, if there is one.
         single_column: Whether two classes were stored as one column.
+        order_unstated: Whether only the places of a table's columns number its classes.
     """
 
     path: Path
@@ -37,6 +38,7 @@ class ScoreFile:
     score_columns: tuple[str, ...]
     label_column: str | None
     single_column: bool
+    order_unstated: bool = False
 
     @property
     def other_columns(self) -> list[str]:
@@ -75,7 +77,10 @@ class ScoreFile:
         else:
             labels = self.source.text(self.label_column)
         with naming(file or self.path):
-            return self.scores.encode_labels(labels)
+            indices = self.scores.encode_labels(labels)
+            if self.order_unstated and as_number(str(np.ravel(labels[:1])[0])) is not None:
+                layout.check_numbering(self.scores, indices)
+        return indices
 
 
 def read_scores(
@@ -148,7 +153,9 @@ def scores_in(
     with naming(path):
         scores = Scores.of_kind(kind, values, None if classes is None else np.ravel(classes))
     single = values.shape[1:] in ((), (1,))
-    return ScoreFile(path, scores, source, tuple(columns), labels, single)
+    unstated = isinstance(source, Table) and scores.named and not score_columns
+    unstated = unstated and as_number(scores.classes[0]) is None
+    return ScoreFile(path, scores, source, tuple(columns), labels, single, unstated)
 
 
 def numbers_in(source: Source, path: Path, name: str | None) -> np.ndarray | None:
