@@ -74,7 +74,7 @@ class Calibrator(ABC):
     def _note_classes(self, scores: Scores) -> None:
         self.classes_ = list(scores.classes) if scores.named else None
         self.n_classes_ = scores.n_classes
-        self.floor_ = _floor(scores)
+        self.floor_ = zero_floor(scores)
 
     def _column_order(self, scores: Scores) -> list[int] | None:
         if not hasattr(self, "floor_"):
@@ -129,7 +129,7 @@ def sample_rows(scores: Scores, most: int = SAMPLE_CELLS) -> slice | np.ndarray:
     return np.sort(np.random.default_rng(0).choice(len(scores), wanted, replace=False))
 
 
-def _floor(scores: Scores) -> float:
+def zero_floor(scores: Scores) -> float:
     """If there are zeros, half the smallest other probability: they were rounded from below it."""
     if scores.kind == "logits":
         return 0.0
