@@ -1,6 +1,6 @@
 """Gradient decay against other losses, optimisers, gains and post-hoc calibrators.
 
-    python benchmarks/pid_comparison.py CIFAR100_FOLDER [--scale cpu|paper] [--seeds 3]
+    python benchmarks/pid_comparison.py CIFAR100_FOLDER [--scale quick|cpu|paper] [--seeds 3]
 
 Every figure is from `test/`, which no controller or calibrator sees. The command resumes where it
 stopped: finished runs are kept in the output folder, and an unfinished one after each epoch.
@@ -27,12 +27,13 @@ from surefoot.train.recipe import Recipe
 from surefoot.train.results import Quality
 
 SCALES = {
-    "cpu": Recipe(model="small", train_images=20_000, epochs=15, augment="flip"),
+    "quick": Recipe(model="small", train_images=10_000, epochs=15, augment="flip"),
+    "cpu": Recipe(model="small", epochs=30, augment="flip"),
     "paper": Recipe(model="resnet34", epochs=200, schedule="steps"),
 }
 PLAIN = {"loss": "cross-entropy"}
 UNCOMPENSATED = {"compensate": False}
-FIXED = {f"β = {b:g}": {"loss": "gradient-decay", "beta": b} for b in (0.1, 20, 1000)}
+FIXED = {f"β = {b:g}": {"loss": "gradient-decay", "beta": b} for b in (0.1, 20)}
 TABLES = {
     "Loss": {
         "Cross-entropy": PLAIN,
@@ -74,7 +75,7 @@ class Runs:
     def scores(self, changes):
         """For each seed, the scores on the validation and on the test images."""
         recipes = (replace(self.base, **changes, seed=seed) for seed in range(self.seeds))
-        return [self._scores(recipe.completed()) for recipe in recipes]
+        return [self._scores(recipe.completed(len(self.data.train))) for recipe in recipes]
 
     def _scores(self, recipe):
         key = fingerprint([asdict(recipe), self.data.digest])
@@ -92,7 +93,7 @@ class Runs:
             return Scores.from_logits(kept["validation"]), Scores.from_logits(kept["test"])
 
     def row(self, name, tests):
-        """The mean over seeds of each column, in percent, and its deviation if there are several."""
+        """The mean over seeds of each column, in percent, with the deviation of several."""
         qualities = [Quality.of(scores, self.truth) for scores in tests]
         cells = [name]
         for column in COLUMNS:
@@ -126,7 +127,7 @@ def plot_reliability(runs, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("dataset", type=Path, help="a folder with train/ and test/")
-    parser.add_argument("--scale", choices=SCALES, default="cpu")
+    parser.add_argument("--scale", choices=SCALES, default="quick")
     parser.add_argument("--model", help="another network than the scale's own")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--device", default="auto")

@@ -60,6 +60,8 @@ class Checkpoint:
             self._check_settings(state["settings"])
             for name, item in self.objects.items():
                 item.load_state_dict(state["objects"][name])
+                if isinstance(item, torch.optim.Optimizer):
+                    _match_layouts(item)
         torch.set_rng_state(state["cpu_generator"])
         torch.cuda.set_rng_state_all(state["cuda_generators"][: torch.cuda.device_count()])
         return state["progress"]
@@ -72,6 +74,14 @@ class Checkpoint:
                     f"{self.path} is from a run whose {name} was {before!r}, not {now!r}. "
                     "Repeat that run's settings to resume it, or delete the file to start afresh."
                 )
+
+
+def _match_layouts(optimizer: torch.optim.Optimizer) -> None:
+    """Fused steps pair a parameter and its moments by address, so both need one layout."""
+    for parameter, moments in optimizer.state.items():
+        for name, moment in moments.items():
+            if torch.is_tensor(moment) and moment.ndim and moment.shape == parameter.shape:
+                moments[name] = torch.empty_like(parameter).copy_(moment)
 
 
 def _encode(value: Any, tensors: dict[str, torch.Tensor]) -> Any:

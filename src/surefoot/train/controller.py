@@ -35,8 +35,7 @@ class PIDController:
             this does not strengthen them. A longer wait counts as one period.
         bounds: The least and the greatest β.
         compensate: Whether to scale steps by G(1) / G(β).
-        supply_decay: Whether compensation brings its own weight decay if the optimiser has
-            little or none. It adds nothing while β ≤ 1.
+        supply_decay: Whether compensation also adds weight decay in proportion to β − 1.
     """
 
     def __init__(

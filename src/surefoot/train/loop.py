@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -45,20 +46,22 @@ class Training:
     """
 
     def __init__(self, dataset: Dataset, recipe: Recipe, *, device: str = "auto") -> None:
-        self.dataset, self.recipe = dataset, recipe.completed()
+        self.dataset, self.rows = dataset, dataset.train[: recipe.train_images]
+        self.recipe = recipe = recipe.completed(len(self.rows))
+        assert recipe.epochs and recipe.batch_size
+        self._epochs = recipe.epochs
         self.device = choose_device(device)
         self.history: list[Epoch] = []
-        self.rows = dataset.train[: recipe.train_images]
         # Batch normalisation needs two images.
-        self._steps = min(math.ceil(len(self.rows) / self.recipe.batch_size), len(self.rows) // 2)
+        self._steps = min(math.ceil(len(self.rows) / recipe.batch_size), len(self.rows) // 2)
 
         build_loss = choose(LOSSES, recipe.loss, "loss")
         torch.manual_seed(recipe.seed)
         self.network = Network.untrained(recipe, dataset.preprocessing, len(dataset.classes))
         self.network.to(self.device)
         self.loss = build_loss(self.network.body.width, len(dataset.classes)).to(self.device)
-        self.optimizer = _optimizer(self.network, self.recipe)
-        self.scheduler = _scheduler(self.optimizer, self.recipe, self._steps * self.recipe.epochs)
+        self.optimizer = _optimizer(self.network, recipe)
+        self.scheduler = _scheduler(self.optimizer, recipe, self._steps * recipe.epochs)
         self.controller = None
         if isinstance(self.loss, GradientDecayLoss):
             self.loss.beta = recipe.beta
@@ -83,7 +86,7 @@ class Training:
             controller=self.controller,
         )
         self.history = [Epoch(**epoch) for epoch in state.restore().get("history", [])]
-        done, epochs = len(self.history), self.recipe.epochs
+        done, epochs = len(self.history), self._epochs
         title = f"Training, after epoch {done}" if done else "Training"
         with progress.task(title, (epochs - done) * len(self.rows)) as advance:
             while len(self.history) < epochs:
@@ -159,7 +162,7 @@ class Training:
 
 
 def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
-    options = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay, "fused": True}
+    options: Any = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay, "fused": True}
     if recipe.optimizer == "sgd":
         return torch.optim.SGD(network.parameters(), momentum=0.9, **options)
     adam = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW

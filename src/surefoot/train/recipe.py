@@ -11,6 +11,8 @@ NETWORKS = ("small", "resnet18", "resnet34", "vgg16")
 AUGMENTATIONS = ("crop-flip", "crop", "flip", "none")
 SCHEDULES = ("cosine", "steps")
 IMAGE_SIZES = (32, 1024)
+# A small data set gets smaller batches, so that an epoch still has this many steps.
+FEWEST_STEPS, SMALLEST_BATCH = 16, 16
 
 # Each optimiser's learning rate and weight decay: from scratch, and when fine-tuning.
 OPTIMIZERS = {
@@ -75,15 +77,19 @@ class Recipe:
     def fine_tunes(self) -> bool:
         return self.model not in NETWORKS
 
-    def completed(self) -> Self:
-        """With every default filled in, but for the image size, which a checkpoint brings."""
+    def completed(self, images: int) -> Self:
+        """With the defaults for so many training images. A checkpoint brings its image size."""
         optimizer = self.optimizer or ("adamw" if self.fine_tunes else "sgd")
         learning_rate, weight_decay = OPTIMIZERS[optimizer][self.fine_tunes]
+        usual = 32 if self.fine_tunes else 100
+        batch_size = self.batch_size or min(usual, max(SMALLEST_BATCH, images // FEWEST_STEPS))
+        if optimizer == "sgd" and batch_size < usual:
+            learning_rate *= batch_size / usual
         defaults: dict[str, Any] = {
             "optimizer": optimizer,
             "learning_rate": learning_rate,
             "weight_decay": weight_decay,
             "epochs": 10 if self.fine_tunes else 30,
-            "batch_size": 32 if self.fine_tunes else 100,
+            "batch_size": batch_size,
         }
         return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})

@@ -34,9 +34,9 @@ def test_predict_gives_the_figures_that_train_reported(cli, colours, tmp_path, l
     assert result["estimated_accuracy"]["value"] > 0.6
 
 
-def test_a_fine_tuned_model_outlives_its_checkpoint(cli, colours, tiny_dino, tmp_path):
-    checkpoint, model = shutil.copytree(tiny_dino, tmp_path / "dino"), tmp_path / "model"
-    options = ("--model", checkpoint, "--image-size", 32, "--epochs", 2, "--json")
+def test_a_fine_tuned_model_outlives_its_checkpoint(cli, colours, tiny_siglip, tmp_path):
+    checkpoint, model = shutil.copytree(tiny_siglip, tmp_path / "siglip"), tmp_path / "model"
+    options = ("--model", checkpoint, "--epochs", 2, "--json")
     trained = cli("train", colours, "-o", model, *options).json
     assert trained["recipe"]["optimizer"] == "adamw"
     shutil.rmtree(checkpoint)

@@ -13,15 +13,14 @@ SIZES = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_
 
 def images(seed, count=20):
     torch.manual_seed(seed)
-    return [{"pixel_values": torch.randn(3, 4, 4), "labels": row % 3} for row in range(count)]
+    return [{"pixel_values": torch.randn(3, 8, 8), "labels": row % 3} for row in range(count)]
 
 
 def make_trainer(folder, **changes):
     torch.manual_seed(0)
-    config = transformers.ViTConfig(
-        **SIZES, image_size=4, patch_size=2, num_labels=3, initializer_range=0.5
-    )
-    model = transformers.ViTForImageClassification(config)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], num_labels=3)
+    model = transformers.ResNetForImageClassification(config)
+    torch.nn.init.normal_(model.classifier[1].weight, std=2)  # overconfident from the start
     options = {
         "num_train_epochs": 4,
         "per_device_train_batch_size": 5,
@@ -38,6 +37,7 @@ def make_trainer(folder, **changes):
 
 def test_at_beta_one_it_is_the_plain_trainer(tmp_path):
     plain, ours = (make_trainer(tmp_path, optim="sgd", max_grad_norm=0) for _ in range(2))
+    plain.model_accepts_loss_kwargs = False  # ResNet's own loss ignores the count of labels
     PIDCallback(ours, gains=(0, 0, 0))
     assert ours.train().training_loss == pytest.approx(plain.train().training_loss)
     torch.testing.assert_close(ours.model.state_dict(), plain.model.state_dict())

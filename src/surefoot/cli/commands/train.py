@@ -37,7 +37,9 @@ def train(
     learning_rate: Annotated[float | None, Option(help="Default: the optimiser's usual.")] = None,
     weight_decay: Annotated[float | None, Option(help="Default: the optimiser's usual.")] = None,
     epochs: Annotated[int | None, Option(help="Default: 30, or 10 to fine-tune.")] = None,
-    batch_size: Annotated[int | None, Option(help="Default: 100, or 32 to fine-tune.")] = None,
+    batch_size: Annotated[
+        int | None, Option(help="Default: up to 100, or 32 to fine-tune.")
+    ] = None,
     schedule: Annotated[str, Option(help="cosine or steps.")] = "cosine",
     augment: Annotated[str, Option(help="crop-flip, crop, flip or none.")] = "crop-flip",
     image_size: Annotated[
