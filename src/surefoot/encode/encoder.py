@@ -62,7 +62,7 @@ class Encoder:
             digests, failures = identify(cache, paths)
             missing: dict[bytes, str] = {}
             for row, digest in digests.items():
-                if digest not in missing and not cache.has(self._view_ids.values(), digest):
+                if digest not in missing and not cache.has(self.view_ids.values(), digest):
                     missing[digest] = paths[row]
             undecodable = self._fill(cache, missing) if missing else {}
         failures |= {row: undecodable[d] for row, d in digests.items() if d in undecodable}
@@ -79,9 +79,7 @@ class Encoder:
     ) -> dict[str, np.ndarray]:
         """The views of one or more encoded images, each float32 of shape (images, width)."""
         with Cache() as cache:
-            return {
-                v: cache.get(self._view_ids[v], digests, STORED) for v in views or self._view_ids
-            }
+            return {v: cache.get(self.view_ids[v], digests, STORED) for v in views or self.view_ids}
 
     def features(self, paths: Sequence[str]) -> dict[str, np.ndarray]:
         """Every view of files that must all be readable."""
@@ -91,7 +89,8 @@ class Encoder:
         return self.read(encoding.digests)
 
     @cached_property
-    def _view_ids(self) -> dict[str, int]:
+    def view_ids(self) -> dict[str, int]:
+        """The number under which the cache keeps each view."""
         ids = {}
         for tower in self.towers:
             identity = self.runtime.identity(tower) | asdict(tower.preprocessing())
@@ -113,7 +112,7 @@ class Encoder:
                     failures[digest] = result.failure or "the file changed while it was read"
                 else:
                     cache.put(
-                        digest, {self._view_ids[v]: _stored(x) for v, x in result.views.items()}
+                        digest, {self.view_ids[v]: _stored(x) for v, x in result.views.items()}
                     )
                 advance(1)
         return failures
