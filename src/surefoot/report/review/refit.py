@@ -1,5 +1,6 @@
 """A new classifier from a run's examples and the answers since, written beside the answers."""
 
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from surefoot import report
 from surefoot.classifier import Classifier, Predictions, Settings
+from surefoot.encode.checkpoint import Checkpoint
+from surefoot.encode.text import TextSide
 from surefoot.errors import InputError
 from surefoot.io.examples import Examples
 from surefoot.io.runs import Run, as_text
@@ -82,6 +85,15 @@ def refit(run: Run, images: list[str], answers: Rows, folder: Path) -> list[str]
     result.save(folder / TABLE)
     report.page(result, fit=classifier.summary_).save(folder / "report.html")
     return notes
+
+
+def prepare_class(run: Run, name: str) -> None:
+    """Put a new class's prompt in the cache. Loading PyTorch for it outlasts a refit."""
+    if "template" in run.settings:
+        with suppress(InputError, OSError):  # the refit will meet the same error, and report it
+            TextSide(Checkpoint.resolve(run.settings["model"]), run.settings["template"]).embed(
+                [name]
+            )
 
 
 def run_examples(run: Run) -> Rows:

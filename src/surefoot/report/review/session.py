@@ -3,8 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from surefoot.io.examples import tidy_cell
 from surefoot.io.runs import Run, as_text, check_images, read_run, sidecar_path
 from surefoot.report import words
 from surefoot.report.review.order import Order
-from surefoot.report.review.refit import TABLE, refit, run_examples
+from surefoot.report.review.refit import TABLE, prepare_class, refit, run_examples
 from surefoot.report.review.sheet import Rows, Sheet
 
 AHEAD = 24  # images that the page knows of, so that it never waits for the disk
@@ -40,19 +41,21 @@ class Review:
         self._claim_folder()
         self.labels = Sheet(self.folder / "labels.csv", ["label"])
         self._skips = Sheet(self.folder / "skipped.csv")
-        self._files = _files(self._base)
+        root = str(self._base.root.resolve())
+        self._files = {
+            name: os.path.normpath(os.path.join(root, name))  # noqa: PTH118 (5× as fast)
+            for name in self._base.paths
+        }
         self._names = {file: name for name, file in self._files.items()}
         if images is not None:
-            moves = {file: self._files[name] for name, file in _files(read_run(table)).items()}
-            self.labels.rename(moves)
-            self._skips.rename(moves)
+            self._follow_images(read_run(table).root.name)
         # No table could name these, so no answer about them could be kept.
         self._unnameable = [name for name in self._files if as_text(name) != name]
         examples = run_examples(self._base).items()
         self._examples = {file: row for file, row in examples if file in self._names}
         self._spellings = {tidy_cell(name): name for name in self._base.scores.classes}
         self._history = [(self.labels, file) for file in self._answers()]
-        self._lock = threading.RLock()
+        self._lock, self._working = threading.RLock(), threading.Lock()
         self._refit: dict[str, Any] = {"running": False, "message": ""}
         self._show(self._latest_run())
 
@@ -74,6 +77,7 @@ class Review:
                 if len(label) > LONGEST_NAME:
                     raise InputError(f"A class name has at most {LONGEST_NAME} characters.")
                 merge_names(classes, (label,))
+                self._in_background(partial(prepare_class, self._base, label))
             sheet.put(self._files[name], **cells)
             step = (sheet, self._files[name])
             self._history = [*(earlier for earlier in self._history if earlier != step), step]
@@ -95,7 +99,7 @@ class Review:
                 raise InputError("There is nothing new to learn from. Label a few images first.")
             if not self._refit["running"]:
                 self._refit = {"running": True, "message": "Refitting"}
-                threading.Thread(target=self._run_refit, args=(answers,), daemon=True).start()
+                self._in_background(partial(self._run_refit, answers))
 
     def state(self, *, audit: bool = False, first: str | None = None) -> dict[str, Any]:
         """All that the page shows. Outside an audit, the image `first` leads the queue."""
@@ -134,6 +138,16 @@ class Review:
             raise InputError(
                 f"Another review is using {self.folder}. Use its page, or stop it first."
             ) from None
+
+    def _follow_images(self, old_folder: str) -> None:
+        for sheet in (self.labels, self._skips):
+            moves = {}
+            for file in sheet.rows.keys() - self._names.keys():
+                for parent in Path(file).parents:
+                    name = Path(file).relative_to(parent).as_posix()
+                    if parent.name == old_folder and name in self._files:
+                        moves[file] = self._files[name]
+            sheet.rename(moves)
 
     def _latest_run(self) -> Run:
         if sidecar_path(self.folder / TABLE).exists():
@@ -182,6 +196,15 @@ class Review:
             ],
         }
 
+    def _in_background(self, job: Callable[[], None]) -> None:
+        """Jobs run one at a time, and Ctrl-C waits for none of them."""
+
+        def run() -> None:
+            with self._working:
+                job()
+
+        threading.Thread(target=run, daemon=True).start()
+
     def _run_refit(self, answers: Rows) -> None:
         start = time.monotonic()
         try:
@@ -208,8 +231,3 @@ class Review:
 
         yield advance
         self._refit = {"running": True, "message": "Refitting"}
-
-
-def _files(run: Run) -> dict[str, str]:
-    root = str(run.root.resolve())
-    return {name: os.path.normpath(os.path.join(root, name)) for name in run.paths}  # noqa: PTH118

@@ -41,7 +41,7 @@ class Sheet:
 
     def rename(self, moves: Mapping[str, str]) -> None:
         """Point the rows of images that have moved at their new places."""
-        if moves.keys() & self.rows.keys():
+        if moves:
             rows = {moves.get(image, image): row for image, row in self.rows.items()}
             self._write(
                 {i: row | {"path": path_from(self.path.parent, i)} for i, row in rows.items()}
