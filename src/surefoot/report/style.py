@@ -92,4 +92,5 @@ def percent(ax: Axes, axes: str = "xy") -> None:
 def short(name: str, length: int = 24) -> str:
     """A user's name for something, as one printable line that fits beside an axis."""
     line = "".join(c if c.isprintable() else " " for c in name)
-    return line if len(line) <= length else line[: length - 1] + "…"
+    # The middle goes, since names that start alike tend to differ at the end.
+    return line if len(line) <= length else f"{line[: length // 2 - 1]}…{line[-(length // 2) :]}"

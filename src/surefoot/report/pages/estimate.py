@@ -58,7 +58,7 @@ def page(result: Assessment | Estimate, scores: Scores | None = None) -> Page:
 def _basis(result: Assessment) -> str:
     if (audit := result.audit) is None:
         return (
-            f"The method {result.method} used no labels of these answers. Only an audit, in which "
+            f"The method, “{result.method}”, used no true labels. Only an audit, in which "
             "someone labels a sample, can see a change in what the labels mean."
         )
     return (

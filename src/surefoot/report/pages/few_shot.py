@@ -21,10 +21,10 @@ def page(result: FewShotResult) -> Page:
     most = max(cell.shots for cell in result.cells)
     best, *others = sorted((c for c in result.cells if c.shots == most), key=lambda c: -c.accuracy)
     given = f"{count(most, 'example')} of each class" if most else "class names alone"
-    lines = [f"That is the mean of {count(best.trials, 'trial')}, with {result.model}."]
+    lines = [f"That method was measured in {count(best.trials, 'trial')}, on {result.model}."]
     if others:
         behind = points(best.accuracy - others[0].accuracy)
-        lines.append(f"The next best method, {others[0].method}, is {behind} behind.")
+        lines.append(f"The next best method, “{others[0].method}”, is {behind} behind.")
 
     def plot(ax: Axes, field: str) -> None:
         few_shot(ax, result, field).set_title("")
@@ -40,7 +40,7 @@ def page(result: FewShotResult) -> Page:
     table = Table.of([*header, "Interval held", "Seconds"], rows)
     return Page(
         subject=f"{result.dataset}: {result.classes:,} classes, {result.test_images:,} test images",
-        headline=f"With {given}, the method {best.method} gets {share(best.accuracy, 1)} right",
+        headline=f"With {given}, “{best.method}” gets {share(best.accuracy, 1)} right",
         lines=lines,
         sections=[
             *(
