@@ -1,15 +1,18 @@
 """The entry point: registers the commands, and turns errors into one line and an exit code."""
 
-import pkgutil
 import sys
 from importlib import import_module
 
 import typer
 
 from surefoot import progress
-from surefoot.cli import commands
 from surefoot.cli.output import printable
 from surefoot.errors import InputError
+
+COMMANDS = (
+    *("demo", "classify", "fit", "predict", "review", "export"),
+    *("evaluate", "calibrate", "estimate", "train", "benchmark"),
+)
 
 app = typer.Typer(
     help="Classify images from a few labels, with honest confidence and an accuracy estimate.",
@@ -19,8 +22,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.callback()(lambda: None)
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+for name in COMMANDS:
+    app.command()(getattr(import_module(f"surefoot.cli.commands.{name}"), name))
 
 
 def main(arguments: list[str] | None = None) -> None:
