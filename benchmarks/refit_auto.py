@@ -34,6 +34,7 @@ EXPLANATIONS = {
 }
 RIDGE = 1.5e-4  # held-out error is flat from 1e-4 to 2e-4
 DOUBT_RIDGE = 3e-5
+TAIL = 0.04  # for each side: at 5%, families that were left out were covered less than 90%
 SMOOTHING = 0.01  # of the absolute error and of the pinball loss, so that L-BFGS applies
 
 
@@ -122,7 +123,7 @@ def fit_trust(cases, explanations):
 
 
 def fit_doubt(cases, weighed):
-    """The reach down and up that each leave out 5% of the errors in `weighed`."""
+    """The reach down and up that each leave out `TAIL` of the errors in `weighed`."""
     truth, weights = columns(cases)
     values = np.array([value for value, _ in weighed])
     terms, back = standardised(np.array([terms for _, terms in weighed]).T)
@@ -135,7 +136,7 @@ def fit_doubt(cases, weighed):
         reach = np.hypot(least, extra)
         beyond = errors - reach
         size = np.hypot(beyond, SMOOTHING / 4)
-        pinball, slope = size / 2 + 0.45 * beyond, beyond / size / 2 + 0.45
+        pinball, slope = size / 2 + (0.5 - TAIL) * beyond, beyond / size / 2 + 0.5 - TAIL
         return (pinball @ weights).sum(), -(weights * slope * extra**2 / reach) @ terms.T
 
     start = np.zeros((2, len(terms)))

@@ -3,9 +3,9 @@
     python benchmarks/shift_families.py OUT [--images FOLDER ...]
 
 Always made: Gaussian logits, other people's predictions under new class mixes, zero-shot and
-few-shot heads on the shared features, probes that meet new kinds of each class, probes on restyled images, and small CNNs on three image
-sets. Each `--images` folder (a folder per class) adds a family of three CNNs.
-A file is named FAMILY_CLASSIFIER.npz, and is kept if it is there already.
+few-shot heads on the shared features, probes that meet noise, new kinds of each class or restyled
+images, and small CNNs on three image sets. Each `--images` folder (a folder per class) adds a
+family of three CNNs. A file is named FAMILY_CLASSIFIER.npz, and is kept if it is there already.
 """
 
 import argparse
@@ -242,6 +242,9 @@ def gaussian_sets(n_classes, margin, rng):
     for level, strength in enumerate((0.3, 0.7), 1):
         sets[f"offset{level}"] = draw(offset=strength)
         sets[f"faded{level}"] = draw(signal=1 - strength, offset=strength / 3)
+        sets[f"weak{level}"] = draw(signal=1 - strength)
+        sets[f"noisy{level}"] = draw(noise=1 + 2 * strength)
+        sets[f"shrunk{level}"] = draw(signal=1 - strength, noise=1 - strength)
     return with_skews(sets, ["clean"], rng)
 
 
@@ -268,7 +271,16 @@ def read_images(folder):
 
 def recipes(folders):
     """Each file's name, and the function that makes its sets from a random generator."""
-    for n_classes, margin in ((2, 3), (2, 12), (5, 2), (10, 4), (10, 12), (50, 4)):
+    for n_classes, margin in (
+        (2, 3),
+        (2, 12),
+        (5, 2),
+        (10, 4),
+        (10, 12),
+        (20, 3),
+        (50, 4),
+        (100, 5),
+    ):
         yield f"gaussian_{n_classes}x{margin}", partial(gaussian_sets, n_classes, margin)
     for name in ("cifar10", "20news", "imdb"):
         yield f"mixes_{name}", partial(prediction_sets, name)

@@ -57,7 +57,7 @@ def skewed_rows(labels, ratio, rng):
 
 
 def variation(original, rng):
-    """A random harder form of a set: fewer classes, a new class mix, fewer rows or labels."""
+    """A random harder form of a set: fewer classes, rows, labels or decimals, or a new mix."""
     varied = original
     count = original.scores.n_classes
     if count > 2 and rng.random() < 0.3:
@@ -73,15 +73,26 @@ def variation(original, rng):
     if min(len(varied.labels), len(varied.reference_labels)) < 20:
         return original
     if not varied.skewed and rng.random() < 0.6:
-        # The largest ratio leaves most classes out altogether, as a slice by site or camera does.
-        rows = skewed_rows(varied.labels, rng.choice([2, 2, 4, 4, 10, 10, 100, 1e5]), rng)
+        rows = skewed_rows(varied.labels, rng.choice([2, 2, 4, 4, 10, 10, 100]), rng)
+        if rng.random() < 0.15:  # as in a slice by site or camera
+            present = rng.choice(varied.labels, rng.choice([1, 2, 4]))
+            rows = np.flatnonzero(np.isin(varied.labels, present))
         varied = replace(varied.rows(rows), name=f"skew_{varied.name}") if len(rows) else varied
     if rng.random() < 0.25:
-        varied = varied.rows(rng.permutation(len(varied.labels))[: rng.choice([10, 40, 150])])
+        varied = varied.rows(
+            rng.permutation(len(varied.labels))[: rng.choice([2, 10, 40, 150, 150])]
+        )
     if rng.random() < 0.25:
         rows = rng.permutation(len(varied.reference))[: rng.choice([20, 60, 200])]
         reference, labels = varied.reference[rows], varied.reference_labels[rows]
         varied = replace(varied, reference=reference, reference_labels=labels)
+    if rng.random() < 0.1:
+        decimals = rng.choice([2, 3, 4]) + (count > 20)
+        scores, reference = (
+            Scores.from_probabilities(exact.probabilities.round(decimals))
+            for exact in (varied.scores, varied.reference)
+        )
+        varied = replace(varied, scores=scores, reference=reference)
     return varied
 
 

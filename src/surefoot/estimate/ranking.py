@@ -1,15 +1,19 @@
 """Scores that order test sets by accuracy without being accuracies."""
 
 import math
+from contextlib import nullcontext
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from surefoot.blocks import row_dots, row_sums, softmax
+from surefoot.chunking import CHUNK_CELLS, row_slices, threaded_sum
 from surefoot.estimate.base import Estimator, Reference, checked, class_shares
 from surefoot.priors import PriorLike, parse_prior
 from surefoot.scores import Scores
 
-GRAM_CELLS = 2**22  # blocks this large keep BLAS near its peak
+GRAM_ROWS = 2048  # blocks this tall keep BLAS near its peak
+FEW_BLOCKS = 3  # so few are summed on one thread
 LOWEST_LOGIT = -30.0  # lower ones add nothing to PᵀP but slow subnormal products
 MANO_SWITCH = 5.0  # the authors' threshold on the mean of -ln p
 
@@ -38,15 +42,16 @@ def nuclear_norm(
 
 
 def _gram(scores: Scores) -> np.ndarray:
-    def floored(chunk: Scores) -> np.ndarray:
-        shifted = chunk.shifted_logits()
-        return softmax(np.maximum(shifted, LOWEST_LOGIT, out=shifted))
+    def of_block(rows: slice) -> np.ndarray:
+        shifted = scores[rows].shifted_logits()
+        probabilities = softmax(np.maximum(shifted, LOWEST_LOGIT, out=shifted))
+        return probabilities.T @ probabilities
 
-    gram = np.zeros((scores.n_classes, scores.n_classes))
-    for block in scores.chunks(GRAM_CELLS):
-        probabilities = block.fill(floored)
-        gram += probabilities.T @ probabilities
-    return gram
+    count = scores.n_classes
+    blocks = row_slices(len(scores), count, max(GRAM_ROWS * count, CHUNK_CELLS))
+    # BLAS threads of its own would spin against those that are working out the next softmax.
+    with threadpool_limits(1, "blas") if len(blocks) > FEW_BLOCKS else nullcontext():
+        return threaded_sum(of_block, blocks)
 
 
 def dispersity(scores: Scores) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from surefoot.blocks import pick
 from surefoot.calibrate.base import sample_rows
 from surefoot.estimate.auto.blend import Blend, shipped_blends
-from surefoot.estimate.auto.clusters import Clusters, can_cluster, with_free_clusters
+from surefoot.estimate.auto.clusters import Clusters, can_cluster, is_censored, with_free_clusters
 from surefoot.estimate.auto.evidence import gather
 from surefoot.estimate.auto.neighbours import Neighbours
 from surefoot.estimate.auto.profile import Profile, smoothed_shares
@@ -90,7 +90,7 @@ class Auto(Estimator):
         if self.reference_ is None:
             situation = "calibrated" if self.calibrated else "unknown"
             readings = read(sample, Profile(sample), expected, expected)
-            if can_cluster(sample):
+            if can_cluster(sample) and not is_censored(sample):
                 situation += ", clusters"
                 readings = with_free_clusters(readings, sample)
         else:

@@ -78,6 +78,7 @@ def _cause(leaning: bool, reference: Reference | None, readings: Readings, resul
             return "shift"
     if not leaning:
         return "none"
-    if readings.signs["drift"] < SLIGHT_DRIFT and lost < NOTABLE_LOSS:
+    settled = result.low > collapsed or harmless - collapsed < 2 * NOTABLE_LOSS
+    if settled and readings.signs["drift"] < SLIGHT_DRIFT and lost < NOTABLE_LOSS:
         return "class mix"
     return "unclear" if harmless - result.low > NOTABLE_LOSS else "none"

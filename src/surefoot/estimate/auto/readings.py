@@ -78,8 +78,8 @@ def read(sample: Sample, profile: Profile, trained: np.ndarray, expected: np.nda
         "confidence": sample.confidence.mean(),
         "confidence of rare classes": _rare_confidence(sample, profile),
         "restored confidence change": rescaled.max(axis=1).mean() - shares @ profile.confidence,
-        "imbalance": _log_mismatch(sample.counts / len(sample), expected),
-        "imbalance after offsets": _log_mismatch(shares, expected),
+        "imbalance": _log_mismatch(sample.counts / len(sample), expected, len(sample)),
+        "imbalance after offsets": _log_mismatch(shares, expected, len(sample)),
         "loss to offsets": mix - offset,
         "gain from scale": accuracies["faded"] - offset,
         "noise": np.log(noise) / 2,
@@ -122,6 +122,9 @@ def _new_offsets(
     for _ in range(OFFSET_STEPS):
         scale = min(sample.spread / profile.spread(shares), 1)
         offsets = sample.mean - scale * profile.mean(shares)
+        # The mean of a few rows strays this far with no offset at all (James and Stein).
+        by_chance = profile.spread(shares) ** 2 / len(sample)
+        offsets *= max(1 - by_chance / (offsets @ offsets + QUIET**2), 0)
         shares, accuracy = sample.offset_by(start - offsets)
     return shares, offsets, accuracy
 
@@ -143,6 +146,8 @@ def log_distance(square: float, noise: float = 0.0) -> float:
     return float(np.log(np.sqrt(max(square - noise, 0)) + NEGLIGIBLE))
 
 
-def _log_mismatch(shares: np.ndarray, others: np.ndarray) -> float:
-    """The logarithm of the total variation between two class mixes."""
-    return float(np.log(np.abs(shares - others).sum() / 2 + NEGLIGIBLE))
+def _log_mismatch(shares: np.ndarray, expected: np.ndarray, rows: int) -> float:
+    """The logarithm of the total variation between two class mixes, beyond that of sampling."""
+    variance = expected * (1 - expected).clip(0)
+    by_chance = np.minimum(np.sqrt(variance / (2 * np.pi * rows)), variance).sum()
+    return log_distance((np.abs(shares - expected).sum() / 2) ** 2, by_chance**2)

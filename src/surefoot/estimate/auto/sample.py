@@ -7,17 +7,20 @@ from typing import Self
 import numpy as np
 
 from surefoot.blocks import pick, row_dots, softmax
+from surefoot.calibrate.base import zero_floor
 from surefoot.scores import Scores
 
 MOST_ROWS = 20_000  # sampling then adds at most a third of a point
 DEEPEST_GAP = 25.0  # masked classes and zeros must not swamp the means of the logits
+ZEROS_MASS = 0.02  # the most probability that a row's zeros, rounded down, are taken to hide
 WIDEST_OFFSET = 40.0  # with DEEPEST_GAP, this keeps float32 products normal
 QUIET = 1e-2  # a variance of logits that is too small to matter; keeps ratios finite
 
 
 def floored_logits(scores: Scores) -> np.ndarray:
     """A new float32 array whose rows peak at 0 and go no lower than `DEEPEST_GAP`."""
-    logits = scores.shifted_logits()
+    floor = min(zero_floor(scores), ZEROS_MASS / scores.n_classes)
+    logits = scores.floored(floor).shifted_logits()
     return np.maximum(logits, -DEEPEST_GAP, out=logits).astype(np.float32, copy=False)
 
 
