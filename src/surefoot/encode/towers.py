@@ -1,7 +1,7 @@
 """The pretrained image encoders."""
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from surefoot.encode.cache import Cache
 from surefoot.encode.checkpoint import Checkpoint
@@ -26,7 +26,7 @@ class LanguageTower(Tower):
     """The image side of a SigLIP or CLIP checkpoint."""
 
     kind = "vision-language"
-    views = ("embedding", *LAYER_VIEWS)
+    views: ClassVar[tuple[str, ...]] = ("embedding", *LAYER_VIEWS)
     has_graph = True
     checkpoint: Checkpoint
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -34,12 +35,17 @@ def embedding_map(ax: Axes, tuning: Tuning) -> Axes:
     base = np.array([point.base for point in tuning.classes])
     before, after = np.array(tuning.before.names), np.array(tuning.after.names)
     ax.plot(*np.stack([before, after]).transpose(2, 0, 1), color=style.FAINT, lw=0.7, zorder=1)
-    ax.scatter(*np.transpose(tuning.before.images), 5, style.MUTED, alpha=0.4, label="Images")
+
+    def dots(points: Any, label: str, **look: Any) -> None:
+        x, y = np.transpose(points)
+        ax.scatter(x, y, label=label, **look)
+
+    dots(tuning.before.images, "Images", s=5, c=style.MUTED, alpha=0.4)
     if tuning.after.images != tuning.before.images:
-        ax.scatter(*np.transpose(tuning.after.images), 5, BLUE, alpha=0.4, label="Images, tuned")
+        dots(tuning.after.images, "Images, tuned", s=5, c=BLUE, alpha=0.4)
     for side, rows, colour in ("Base", base, style.GREEN), ("New", ~base, style.ORANGE):
-        ax.scatter(*before[rows].T, 24, "none", edgecolors=colour, label=f"{side} names")
-        ax.scatter(*after[rows].T, 24, colour, label=f"{side} names, tuned")
+        dots(before[rows], f"{side} names", s=24, c="none", edgecolors=colour)
+        dots(after[rows], f"{side} names, tuned", s=24, c=colour)
     ax.set(xticks=[], yticks=[], xlabel="First component", ylabel="Second component")
     ax.legend(loc="best")
     return ax

@@ -35,7 +35,7 @@ def grade(method: str, trials: Sequence[Trial]) -> MethodResult:
     accuracies = [_accuracy(trial) for trial in trials]
     errors = [_mean(same) for same in zip(*map(_errors, trials), strict=True)]
     new = [trial["new"] for trial in trials]
-    levels = {name: _levels(new, name) for name in ("none", "dac") if name in new[0].scores}
+    levels = {name: _levels(new, name) for name in new[0].scores if name in ("none", "dac")}
     tuning = _tuning(trials) if "dac" in levels else None
     return MethodResult(method, _mean(accuracies), accuracies, errors, levels, tuning)
 

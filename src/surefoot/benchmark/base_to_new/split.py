@@ -44,13 +44,13 @@ class Split:
         half = (len(data.classes) + 1) // 2
         base, drawn = data.classes[:half], data.examples(shots, seed)
         rows = [row for row, label in enumerate(drawn.labels) if label in base]
-        columns = (
+        paths, labels, groups = (
             [column[row] for row in rows] for column in (drawn.paths, drawn.labels, drawn.groups)
         )
-        examples = Examples(next(columns), next(columns), next(columns), base)
+        examples = Examples(paths, labels, groups, base)
         used = set(examples.paths)
         spare, tests = _by_class(data.train, unreadable), _by_class(data.test, unreadable)
-        validation = {}
+        validation: dict[str, str] = {}
         for name in base:
             unused = [path for path in spare[name] if path not in used]
             candidates = unused + tests[name][: len(tests[name]) // 2]
