@@ -18,6 +18,7 @@ from surefoot.io.folders import Listing
 from surefoot.scores import Scores
 
 IMAGES_AT_ONCE = 1024
+ESTIMATED_FROM = 5000  # images, whose mean confidence is within about 0.4 point of the whole's
 SUGGESTIONS_PER_CLASS = 4
 
 
@@ -29,7 +30,7 @@ def predict(
     scores, runner_up, novelty = _score(model, encoder, encoding.digests)
 
     # Copies of an image are one piece of evidence, but each is an answer that is right or wrong.
-    sample = material.sample_rows(len(scores))
+    sample = material.sample_rows(len(scores), ESTIMATED_FROM)
     views = encoder.read([encoding.digests[row] for row in sample])
     accuracy = model.head.accuracy(scores[sample], views)
     return Predictions(

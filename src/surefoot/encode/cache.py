@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -26,6 +26,7 @@ PRAGMA user_version = {FORMAT_VERSION};
 """
 # FAT keeps times to two seconds, so a younger file could change again under the same stamp.
 _SETTLED_SECONDS = 2
+_DIGESTS_PER_QUERY = 900  # SQLite before 3.32 takes 999 values at most
 
 
 def cache_folder() -> Path:
@@ -108,10 +109,12 @@ class Cache:
             self._db.execute("INSERT OR IGNORE INTO views (identity) VALUES (?)", (text,))
         return self._db.execute("SELECT id FROM views WHERE identity = ?", (text,)).fetchone()[0]
 
-    def has(self, views: Iterable[int], digest: bytes) -> bool:
-        """Whether all of `views` are kept for this content."""
-        kept = self._db.execute("SELECT view FROM vectors WHERE digest = ?", (digest,))
-        return {view for (view,) in kept}.issuperset(views)
+    def missing(self, views: Collection[int], digests: Iterable[bytes]) -> set[bytes]:
+        """Those of the digests for which some of `views` are not kept."""
+        wanted = set(digests)
+        condition = f"view IN ({_marks(views)}) GROUP BY digest HAVING count(*) = {len(views)}"
+        whole = self._select("digest", list(wanted), condition, views)
+        return wanted.difference(digest for (digest,) in whole)
 
     def put(self, digest: bytes, vectors: Mapping[int, np.ndarray]) -> None:
         """Keep one item's vectors, by view, in their own data type."""
@@ -119,11 +122,12 @@ class Cache:
         with self._db:
             self._db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
 
-    def get(self, view: int, digests: Sequence[bytes], dtype: type) -> np.ndarray:
-        """The kept vectors of one or more items, as rows of float32."""
-        query = "SELECT vector FROM vectors WHERE digest = ? AND view = ?"
-        blobs = b"".join(self._db.execute(query, (d, view)).fetchone()[0] for d in digests)
-        return np.frombuffer(blobs, dtype).reshape(len(digests), -1).astype(np.float32)
+    def get(self, views: Sequence[int], digests: Sequence[bytes], dtype: type) -> list[np.ndarray]:
+        """For each view, the kept vectors of one or more items, as rows of float32."""
+        rows = self._select("view, digest, vector", digests, f"view IN ({_marks(views)})", views)
+        found = {(view, digest): vector for view, digest, vector in rows}
+        blobs = (b"".join([found[view, digest] for digest in digests]) for view in views)
+        return [np.frombuffer(b, dtype).reshape(len(digests), -1).astype(np.float32) for b in blobs]
 
     def fact(self, identity: Any, work_out: Callable[[], Any]) -> Any:
         """Something small that is slow to find out, such as a checkpoint's preprocessing."""
@@ -134,3 +138,17 @@ class Cache:
             with self._db:
                 self._db.execute("REPLACE INTO facts VALUES (?, ?)", (key, row[0]))
         return json.loads(row[0])
+
+    def _select(
+        self, columns: str, digests: Sequence[bytes], condition: str, values: Iterable[int]
+    ) -> Iterator[Any]:
+        for start in range(0, len(digests), _DIGESTS_PER_QUERY):
+            some = digests[start : start + _DIGESTS_PER_QUERY]
+            query = (
+                f"SELECT {columns} FROM vectors WHERE digest IN ({_marks(some)}) AND {condition}"
+            )
+            yield from self._db.execute(query, [*some, *values]).fetchall()
+
+
+def _marks(values: Sized) -> str:
+    return ",".join("?" * len(values))

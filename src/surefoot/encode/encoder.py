@@ -60,10 +60,8 @@ class Encoder:
         """Put every readable file's features in the cache, each as soon as it is ready."""
         with Cache() as cache:
             digests, failures = identify(cache, paths)
-            missing: dict[bytes, str] = {}
-            for row, digest in digests.items():
-                if digest not in missing and not cache.has(self.view_ids.values(), digest):
-                    missing[digest] = paths[row]
+            absent = cache.missing(self.view_ids.values(), digests.values())
+            missing = {digest: paths[row] for row, digest in digests.items() if digest in absent}
             undecodable = self._fill(cache, missing) if missing else {}
         failures |= {row: undecodable[d] for row, d in digests.items() if d in undecodable}
         rows = [row for row in digests if row not in failures]
@@ -74,12 +72,11 @@ class Encoder:
             len(missing) - len(undecodable),
         )
 
-    def read(
-        self, digests: Sequence[bytes], views: Sequence[str] | None = None
-    ) -> dict[str, np.ndarray]:
+    def read(self, digests: Sequence[bytes]) -> dict[str, np.ndarray]:
         """The views of one or more encoded images, each float32 of shape (images, width)."""
         with Cache() as cache:
-            return {v: cache.get(self.view_ids[v], digests, STORED) for v in views or self.view_ids}
+            views = cache.get(list(self.view_ids.values()), digests, STORED)
+        return dict(zip(self.view_ids, views, strict=True))
 
     def features(self, paths: Sequence[str]) -> dict[str, np.ndarray]:
         """Every view of files that must all be readable."""

@@ -73,13 +73,14 @@ def cached_vectors(
     """A float32 row for each key. `work_out` gets the positions of those that the cache lacks."""
     with Cache() as cache:
         view = cache.view(identity)
-        missing = {key: i for i, key in enumerate(keys) if not cache.has([view], key)}
+        absent = cache.missing([view], keys)
+        missing = {key: i for i, key in enumerate(keys) if key in absent}
         if missing:
             with progress.task(description, len(missing)) as advance:
                 for key, vector in zip(missing, work_out(list(missing.values())), strict=True):
                     cache.put(key, {view: vector})
                     advance(1)
-        return cache.get(view, keys, np.float32)
+        return cache.get([view], keys, np.float32)[0]
 
 
 def check_template(template: str) -> None:
