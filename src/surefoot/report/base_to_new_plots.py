@@ -11,7 +11,7 @@ from surefoot.benchmark.base_to_new.results import BaseToNewResult, MethodResult
 from surefoot.benchmark.base_to_new.tables import subject
 from surefoot.report import plots, style
 
-CALIBRATORS = {"none": "Plain", "sals": "SaLS", "dac": "DAC"}
+CALIBRATORS = {"none": "Plain", "dac": "DAC", "sals": "SaLS"}
 BLUE = style.COLOURS[2]
 
 
@@ -47,7 +47,7 @@ def embedding_map(ax: Axes, tuning: Tuning) -> Axes:
         dots(before[rows], f"{side} names", s=24, c="none", edgecolors=colour)
         dots(after[rows], f"{side} names, tuned", s=24, c=colour)
     ax.set(xticks=[], yticks=[], xlabel="First component", ylabel="Second component")
-    ax.legend(loc="best")
+    ax.legend(loc="best", frameon=True)
     return ax
 
 
@@ -66,7 +66,7 @@ def proximity_gap(ax: Axes, tuning: Tuning) -> Axes:
     ax.axhline(0, color=style.MUTED, linewidth=1, linestyle="--")
     ax.set(xlabel="Textual proximity to the base classes", ylabel="Confidence less accuracy")
     style.percent(ax, "y")
-    ax.legend(loc="best")
+    ax.legend(loc="best", frameon=True)
     return ax
 
 
