@@ -5,9 +5,11 @@ holds the run, so the script may be stopped and started again.
 """
 
 import sys
+from dataclasses import replace
 from itertools import compress
 from statistics import fmean
 
+import numpy as np
 from harness import print_table
 from ready_features import ReadySet
 
@@ -18,13 +20,21 @@ from surefoot.encode.towers import ResNetTower
 from surefoot.methods import create_head
 from surefoot.train.simclr import Schedule, simclr_tower
 
+SHOTS = (1, 4, 16)
+HEADS = ("linear-probe", "svl-adapter", "svl-adapter-auto")
 
-def accuracies(data, method, **views):
+
+def accuracies(data, method, features=None):
+    """Means of three seeds, with a ResNet's features in place of the view that the head learns."""
+
     def accuracy(shots, seed):
-        task = data.task(shots, seed, **views)
+        task = data.task(shots, seed, **({} if features is None else {"ssl": features}))
+        if method == "linear-probe":  # it reads the view "embedding", and the names are no use
+            no_names = np.zeros((len(task.classes), features.shape[1]))
+            task = replace(data.task(shots, seed, embedding=features), text=no_names)
         return (create_head(method).fit(task).predict(task.pool).predictions == data.truth).mean()
 
-    means = [fmean(accuracy(shots, seed) for seed in range(3)) for shots in (1, 4, 16)]
+    means = [fmean(accuracy(shots, seed) for seed in range(3)) for shots in SHOTS]
     return " / ".join(f"{100 * mean:.1f}" for mean in means)
 
 
@@ -39,11 +49,9 @@ def main(name="eurosat"):
         ("After SimCLR", tuned),
     ):
         features = Encoder([tower]).features(paths)["ssl"]
-        # The probe reads the view "embedding", and ignores the text.
-        probe = accuracies(data, "linear-probe", embedding=features)
-        adapters = [accuracies(data, m, ssl=features) for m in ("svl-adapter", "svl-adapter-auto")]
-        rows.append([f"{title}, {tower.preprocessing().size[0]} pixels", probe, *adapters])
-    print_table(["At 1 / 4 / 16 shots", "Linear probe", "svl-adapter", "svl-adapter-auto"], rows)
+        size = tower.preprocessing().size[0]
+        rows.append([f"{title}, {size} pixels", *(accuracies(data, m, features) for m in HEADS)])
+    print_table(["Accuracy at 1 / 4 / 16 shots", *HEADS], rows)
     print("tip-adapter:", accuracies(data, "tip-adapter"))
     print("tip-adapter-f:", accuracies(data, "tip-adapter-f"))
 
