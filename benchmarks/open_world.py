@@ -15,7 +15,7 @@ from surefoot.adapt import DefaultHead
 from surefoot.adapt.novelty import THRESHOLD, Novelty
 from surefoot.adapt.selection import choose_to_label
 
-SEEDS = range(3)
+SEEDS = (10, 11)  # not those on which the rule was chosen
 
 
 def take(views, rows):
@@ -59,52 +59,52 @@ def novelty(sets):
     print_table(["Examples", *sets, "Mean AUROC", "Foreign flagged", "False alarms"], rows)
 
 
-def fit_on(data, rows):
-    """A task whose examples are these rows. Its pool is all the other training and test images."""
-    rest = np.setdiff1d(np.arange(len(data.paths)), rows)
-    examples, labels = take(data.views, rows), data.stored["labels"][rows].astype(int)
-    task = data.task(0, 0)
-    task = replace(task, examples=examples, labels=labels, groups=rows, pool=take(data.views, rest))
-    return task, DefaultHead().fit(task)
+class Labelling:
+    """Half of a set's images may be labelled, and the other half grade the result."""
 
+    def __init__(self, data, seed):
+        self.data, self.truth = data, data.stored["labels"].astype(int)
+        order = np.random.default_rng(seed).permutation(len(self.truth))
+        self.open, self.graded = np.array_split(order, 2)
 
-def accuracy(data, rows):
-    scores = fit_on(data, rows)[1].predict(take(data.views, data.test))
-    return 100 * np.mean(scores.predictions == data.truth)
+    def fit(self, rows):
+        views, rest = self.data.views, np.delete(np.arange(len(self.truth)), rows)
+        shown = {"examples": take(views, rows), "labels": self.truth[rows], "groups": rows}
+        task = replace(self.data.task(0, 0), pool=take(views, rest), **shown)
+        return task, DefaultHead().fit(task)
 
+    def accuracy(self, rows):
+        scores = self.fit(rows)[1].predict(take(self.data.views, self.graded))
+        return 100 * np.mean(scores.predictions == self.truth[self.graded])
 
-def chosen(data, rounds, per_class):
-    """Training images as `label_next` ranks them, starting from names alone."""
-    rows = np.zeros(0, int)
-    for _ in range(rounds):
-        task, head = fit_on(data, rows)
-        free = np.setdiff1d(np.flatnonzero(~data.test), rows)
-        views, known = take(data.views, free), Novelty.fit(task)
-        count = per_class * len(task.classes) // rounds
-        picks = choose_to_label(
-            known.space.project(views), known.examples, head.predict(views), count
-        )
-        rows = np.concatenate([rows, free[picks]])
-    return rows
+    def at_random(self, per_class):
+        labels = self.truth[self.open]
+        return np.concatenate([self.open[labels == c][:per_class] for c in np.unique(labels)])
 
+    def chosen(self, *rounds):
+        """As `label_next` ranks them, from names alone, with so many a class in each round."""
+        rows = np.zeros(0, int)
+        for per_class in rounds:
+            (task, head), free = self.fit(rows), np.setdiff1d(self.open, rows)
+            views, known = take(self.data.views, free), Novelty.fit(task)
+            images, count = known.space.project(views), per_class * len(task.classes)
+            picks = choose_to_label(images, known.examples, head.predict(views), count)
+            rows = np.concatenate([rows, free[picks]])
+        return rows
 
-def at_random(data, per_class, seed):
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(~data.test))
-    labels = data.stored["labels"][order]
-    return np.concatenate([order[labels == c][:per_class] for c in np.unique(labels)])
+    def figures(self):
+        choices = self.at_random(4), self.at_random(8), self.chosen(4), self.chosen(2, 1, 1)
+        return [self.accuracy(rows) for rows in choices]
 
 
 def labels(sets):
     figures = {
-        name: [
-            *(np.mean([accuracy(data, at_random(data, n, s)) for s in SEEDS]) for n in (4, 8)),
-            *(accuracy(data, chosen(data, rounds, 4)) for rounds in (1, 4)),
-        ]
+        name: np.mean([Labelling(data, seed).figures() for seed in SEEDS], axis=0)
         for name, data in sets.items()
     }
     figures["Mean"] = np.mean(list(figures.values()), axis=0)
     print_table(
-        ["Set", "4 random", "8 random", "4 chosen at once", "4 chosen in four rounds"],
+        ["Set", "4 random", "8 random", "4 chosen at once", "4 chosen in three rounds"],
         [[name, *(f"{x:.1f}" for x in cells)] for name, cells in figures.items()],
     )
 

@@ -114,9 +114,11 @@ class Novelty:
         votes = np.linalg.solve(
             _kernel(points[labelled], points[labelled]) + ridge, known[labelled]
         )
-        # Walks and votes say nothing without a pool, and votes would count against named classes.
-        support = SUPPORT_WEIGHT * (pooled and known.any(axis=0).all())
-        weights = np.array([pooled, support, _name_skill(cosines, labels) ** 2, 1])
+        # Walks and votes need a pool, and would count against classes that have only a name.
+        shown = pooled * known.any(axis=0).mean()
+        weights = np.array(
+            [shown, SUPPORT_WEIGHT * (shown == 1), _name_skill(cosines, labels) ** 2, 1]
+        )
         walks = reach(points, _with_named_seeds(known, cosines))
         draft = cls(space, anchors, embeddings, labels, text, walks, votes, np.zeros(0), weights)
         rows = ~labelled if pooled else slice(None)

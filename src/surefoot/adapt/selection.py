@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from surefoot.adapt.space import nearest
 from surefoot.adapt.zero_shot import unit
 from surefoot.scores import Scores
 
 MOST_CANDIDATES = 2000
-SMOOTHING_NEIGHBOURS = 5
 SHARPNESS = 3.0
-LEAST_DOUBT = 0.2  # a sure answer far from every example may still be wrong
+LEAST_DOUBT = 0.02  # a sure answer far from every example may still be wrong
+DOUBT_FROM = 2  # examples a class; with fewer, a head does not know where it is wrong
 
 
 def choose_to_label(
@@ -20,15 +19,16 @@ def choose_to_label(
     Each choice is the image that best stands for the doubtful images that no label is near.
     """
     images = unit(images)
-    around, _ = nearest(images, images, SMOOTHING_NEIGHBOURS + 1)
-    images = unit(images[around].sum(axis=1))
-    doubt = (LEAST_DOUBT + 1 - scores.confidence).astype(np.float32)
+    doubt = np.ones(len(images), np.float32)
+    if len(examples) >= DOUBT_FROM * scores.n_classes:
+        second, first = np.partition(scores.probabilities, -2, axis=1)[:, -2:].T
+        doubt += LEAST_DOUBT - (first - second)
     # cover[j, i] is what a label for image j would do for image i.
     cover = doubt * np.exp(SHARPNESS * (images @ images.T - 1))
     covered = doubt * np.exp(SHARPNESS * ((images @ examples.T).max(axis=1, initial=-1) - 1))
     gains = np.maximum(cover - covered, 0).sum(axis=1)
     chosen: list[int] = []
-    while len(chosen) < count and gains.max() > 1e-4:
+    while len(chosen) < count and gains.max() > 1e-5:
         best = int(gains.argmax())
         # Gains only fall, so a fresh gain that still leads is the true best.
         gains[best] = np.maximum(cover[best] - covered, 0).sum()
