@@ -43,7 +43,8 @@ class Finding:
             whole = cls(name, len(scores), estimator.estimate(scores))
         else:
             score = estimator.score(scores)
-            mapped = estimator.line_ and estimator.line_.estimate(estimator.as_fraction(score))
+            line = estimator.line_
+            mapped = line.estimate(estimator.as_fraction(score)) if line else None
             whole = cls(name, len(scores), mapped, score)
         if not slices:
             return whole

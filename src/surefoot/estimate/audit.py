@@ -95,7 +95,8 @@ class Audit:
     def _estimate(self, answers: np.ndarray) -> Estimate:
         count, total = len(answers), len(self.chances)
         if count == total:
-            return Estimate(*[float(answers.mean())] * 3)
+            exact = float(answers.mean())
+            return Estimate(exact, exact, exact)
         weights, strata = self.weights[:count], self.strata[:count]
         surprises = answers - self.chances[self.rows[:count]]
         value = float(np.clip(self.chances.mean() + weights @ surprises / count, 0, 1))

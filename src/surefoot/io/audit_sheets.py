@@ -61,9 +61,10 @@ def read_sheet(path: Path, file: ScoreFile, chances: np.ndarray) -> tuple[Audit,
         other &= NO_CLASS not in map(str.lower, scores.classes)
         truth = listed.encode_labels(np.where(given & ~other, labels, guesses))
         answers = np.where(given, (truth == predicted) & ~other, np.nan)
-        if table.find("weight") or table.find("stratum"):
-            audit = _as_drawn(table, rows, chances)
-        else:
+    if table.find("weight") or table.find("stratum"):
+        audit = _as_drawn(table, rows, chances)
+    else:
+        with naming(path):
             audit = Audit.of_rows(scores, rows, chances)
     answer_of = dict(zip(rows.tolist(), answers, strict=True))
     answers = np.array([answer_of[row] for row in audit.rows.tolist()])
@@ -73,11 +74,11 @@ def read_sheet(path: Path, file: ScoreFile, chances: np.ndarray) -> tuple[Audit,
 def _as_drawn(table: Table, rows: np.ndarray, chances: np.ndarray) -> Audit:
     order, strata, weights = table.numbers(list(map(table.require, DESIGN))).T
     if not ((weights > 0) & (weights < HEAVIEST)).all():
-        raise InputError("its weights have been changed.")
+        raise InputError(f"The weights in {table.path} have been changed.")
     if len(lost := np.setdiff1d(np.arange(1, len(rows) + 1), order)):
         raise InputError(
-            f"the line with order {lost[0]} is missing, which would bias the estimate. "
-            "Put it back, with an empty label if it has none."
+            f"{table.path}: the line with order {lost[0]} is missing, which would bias the "
+            "estimate. Put it back, with an empty label if it has none."
         )
     asked = order.argsort()
     return Audit(rows[asked], weights[asked], strata[asked], chances)

@@ -12,7 +12,7 @@ def smoothed_shares(labels: np.ndarray, n_classes: int) -> np.ndarray:
     """Class shares, pulled towards even by as much as sampling explains (James and Stein)."""
     excess = np.bincount(labels, minlength=n_classes) / len(labels) - 1 / n_classes
     chance = EVEN_ODDS * (1 - 1 / n_classes) / len(labels)
-    kept = min(1 - chance / max(excess @ excess, chance), len(labels) / (len(labels) + 1))
+    kept = min(1 - chance / max(float(excess @ excess), chance), len(labels) / (len(labels) + 1))
     return 1 / n_classes + kept * excess
 
 
