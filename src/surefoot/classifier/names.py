@@ -1,8 +1,10 @@
 """Class names as users give them."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from surefoot.errors import InputError
 from surefoot.labels import some
@@ -39,10 +41,11 @@ def merge_names(known: tuple[str, ...], named: tuple[str, ...]) -> tuple[str, ..
         if not name.strip():
             raise InputError("A class name is blank.")
         # These would share one prompt, and are nearly always one class typed in two ways.
-        first = spellings.setdefault(" ".join(name.replace("_", " ").split()).casefold(), name)
+        words = re.split(r"[\s_\0]+", normalize("NFC", name).casefold())
+        first = spellings.setdefault(" ".join(words).strip(), name)
         if first != name:
             raise InputError(
-                f"The classes {first!r} and {name!r} differ only in case or spacing. "
+                f"The classes {first!r} and {name!r} differ only in case or unseen characters. "
                 "Spell them alike if they are one class, or else rename one."
             )
     return classes

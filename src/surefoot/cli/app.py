@@ -1,5 +1,6 @@
 """The entry point: registers the commands, and turns errors into one line and an exit code."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -30,6 +31,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Exit codes: 0 done, 1 a requested threshold failed, 2 bad input."""
     from surefoot.cli.progress_bars import draw
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
     try:
         with progress.listening(draw):
             app(arguments, prog_name="surefoot")
