@@ -22,9 +22,10 @@ from surefoot.adapt.default.problem import FACTS, Problem
 from surefoot.adapt.default.readout import SIGNS, Readout, left_out, linear_map
 
 WIDTH = 24
-EPISODES_A_STEP = 3
+USES = 3
 RECALL_WEIGHT = 0.5  # rows weigh as their class's size to the minus this, so rare classes count
 NEW_WEIGHT = 0.2  # of rows from outside the pool, which include the classes that it lacks
+NAME_WEIGHT = 1.5  # of rows of classes without examples, which the others must not swallow
 
 
 def parameter(*shape, size=1.0):
@@ -69,22 +70,26 @@ def rounds_loss(episode, network):
     labels = truth[:, 0, :count].clip(0)
     sizes = torch.zeros(logits.shape[:2]).scatter_add(1, labels, pooled).gather(1, labels)
     pooled = pooled / sizes.clip(1) ** RECALL_WEIGHT
-    pooled *= (1 - NEW_WEIGHT) / pooled.sum(dim=1, keepdim=True).clip(5)
+    pool_weight = 0.3 if episode.kind == "later" else 1 - NEW_WEIGHT
+    pooled *= pool_weight / pooled.sum(dim=1, keepdim=True).clip(5)
     rest = (1 - pooled.sum(dim=1, keepdim=True)).expand(-1, len(new)) / len(new)
-    return (torch.cat([pooled, rest], dim=1) * (1 - (0.5 * right).exp())).sum(dim=1).mean()
+    unshown = (problem.known.sum(dim=2) == 0).gather(1, truth[:, 0].clip(0))
+    weights = torch.cat([pooled, rest], dim=1) * torch.where(unshown, NAME_WEIGHT, 1)
+    return (weights * (1 - (0.5 * right).exp())).sum(dim=1).mean()
 
 
 def fit_rounds(sources, random, steps, network):
     recent = []
 
     def loss():
-        # Drawing an episode costs as much as learning from it, so each is used a few times.
-        recent.append(draw_episode(sources, random))
-        del recent[:-400]
-        chosen = [-1, *random.integers(len(recent), size=EPISODES_A_STEP - 1)]
-        return sum(rounds_loss(recent[i], network) for i in chosen) / EPISODES_A_STEP
+        # Drawing an episode costs more than learning from it, so each is used a few times.
+        if len(recent) < 20 or random.random() < 1 / USES:
+            recent.append(draw_episode(sources, random))
+            del recent[:-500]
+            return rounds_loss(recent[-1], network)
+        return rounds_loss(recent[random.integers(len(recent))], network)
 
-    return descend(network, loss, steps, rate=0.01)
+    return descend(network, loss, steps, rate=0.005)
 
 
 def judged_rows(episode, network):
@@ -155,8 +160,8 @@ def descend(network, loss, steps, rate, decay=0.02):
         optimizer.step()
         schedule.step()
         total += value.item()
-        if step % 100 == 0:
-            print(f"step {step}: loss {total / 100:.4f}", flush=True)
+        if step % 250 == 0:
+            print(f"step {step}: loss {total / 250:.4f}", flush=True)
             total = 0.0
     return {name: tensor.detach().numpy() for name, tensor in network.items()}
 

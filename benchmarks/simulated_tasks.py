@@ -14,7 +14,7 @@ from surefoot.adapt.default.problem import Rows, name_signal
 from surefoot.adapt.default.space import Space, principal_map
 from surefoot.adapt.zero_shot import unit
 
-POOLS = {"even": 0.46, "mild": 0.14, "tail": 0.12, "dominated": 0.16, "lacking": 0.12}
+POOLS = {"even": 0.45, "mild": 0.1, "tail": 0.09, "dominated": 0.17, "lacking": 0.12, "later": 0.07}
 VIEWS = {tuple(KEYS): 0.86, tuple(KEYS)[:4]: 0.08, ("ssl",): 0.06}
 NEW_ROWS = 64
 
@@ -54,7 +54,7 @@ class Episode:
     variants: list[Variant]
 
 
-def draw_episode(sources, random, variants=4):
+def draw_episode(sources, random, variants=6):
     source, other = (sources[i] for i in random.permutation(len(sources))[:2])
     kind = _choose(random, POOLS)
     unions = _classes(source, kind, random)
@@ -63,6 +63,8 @@ def draw_episode(sources, random, variants=4):
     most_shots = min(most_shots, min(map(len, members)) // 2)
     spare = np.array([len(rows) - most_shots - 2 for rows in members])
     sizes = most_shots + _pool_sizes(kind, spare, random)
+    if kind == "later":  # classes added by name, of which the fit saw no image at all
+        sizes[random.permutation(len(sizes))[: random.integers(1, len(sizes) // 2 + 1)]] = 0
     per_class = max(1, NEW_ROWS // len(members))
     fitted = [rows[:size] for rows, size in zip(members, sizes, strict=True)]
     new = [rows[size : size + per_class] for rows, size in zip(members, sizes, strict=True)]
@@ -76,7 +78,7 @@ def draw_episode(sources, random, variants=4):
         truth = np.concatenate([np.full(len(foreign["ssl"]), -1), truth])
     count = len(truth) - sum(map(len, new))
 
-    used = _choose(random, VIEWS)
+    used = _choose(random, VIEWS) if sizes.all() else tuple(KEYS)
     space = Space.fit({view: views[view][:count] for view in used})
     joined, remoteness = space.join(views)
     to_axes, variances = principal_map(joined[:count])
@@ -131,6 +133,7 @@ def _pool_sizes(kind, spare, random):
     ranks = random.permutation(count) / (count - 1)
     shares = {
         "even": np.ones(count),
+        "later": np.ones(count),
         "mild": random.uniform(1.5, 4) ** -ranks,
         "tail": random.uniform(5, 50) ** -ranks,
         "dominated": np.r_[random.uniform(3, 15) * (count - 1), np.ones(count - 1)],
@@ -139,7 +142,7 @@ def _pool_sizes(kind, spare, random):
     largest = np.quantile((spare / np.maximum(shares, 1e-9))[shares > 0], 0.2)
     if kind == "dominated":
         largest = spare[0] / shares[0]
-    total = random.choice([0, 12, 60, 200, 700], p=[0.04, 0.03, 0.08, 0.15, 0.7])
+    total = random.choice([0, 12, 60, 200, 700], p=[0.06, 0.02, 0.06, 0.11, 0.75])
     sizes = shares * min(largest, total / shares.sum())
     sizes = random.poisson(sizes) if random.random() < 0.4 else np.ceil(sizes).astype(int)
     return np.minimum(sizes, spare)
@@ -168,7 +171,9 @@ def _foreign(source, other, unions, count, random):
 
 def _shots(most, sizes, named, random):
     style, count = random.random(), len(sizes)
-    if named and style < (0.35 if most == 1 else 0.08):
+    if not sizes.all():
+        return np.minimum(random.integers((most + 1) // 2, most + 1), sizes)
+    if named and style < (0.4 if most == 1 else 0.18):
         return np.zeros(count, int)
     if named and style > (0.92 if most == 1 else 0.75):
         return most * (random.permutation(count) < random.integers(1, count))
@@ -187,6 +192,6 @@ def _names(text, sources, may_be_meaningless, random):
     style = random.random()
     if may_be_meaningless and style < 0.1:
         text = noise * random.uniform(0.2, 1.5)
-    elif style > 0.7:
+    elif style > 0.75:
         text = text * random.uniform(0.3, 1) + noise * random.uniform(0, 1.5)
     return np.float32(text * np.exp(random.normal(0, 0.15)))

@@ -53,8 +53,8 @@ class Fitted:
 
 
 def names_of(task: Task, views: Views) -> np.ndarray:
-    """What the class names say of some images, which is nothing if there is no text side."""
-    if task.text is None or "embedding" not in views:
+    """What the class names say of some images, which is nothing without the embedding."""
+    if "embedding" not in views:
         return np.zeros((len(next(iter(views.values()))), len(task.classes)), np.float32)
     return name_signal(zero_shot_logits(views, task.text, task.logit_scale))
 

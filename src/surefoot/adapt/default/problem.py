@@ -10,7 +10,8 @@ RIDGE = 0.1  # the penalty of the fit to the examples, for rows of length 1
 NAME_UNIT = 4.0  # zero-shot logits are divided by this, to be of the size of the other signals
 # Counts are capped at the largest that the networks were fitted on.
 MOST_ROWS, MOST_CLASSES, MOST_SHOTS = 800, 100, 64
-FACTS = 14
+FACTS = 15
+MAIN_AXES = 3
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Problem:
         known: (C, N) 1 where a row is an example of a class.
         free: (1, N) 1 where a row has no label.
         mass: (1, N) each row's share of the pool, which is 0 for an example.
+        remoteness: (1, N) as `Space.join` gives it.
         signals: (C, 3, N) the ridge fit to the labels, the names' logits, and the ridge fit to
             those logits on the examples, through which the examples correct the names.
         expected: (C, 1) the class shares to expect.
@@ -34,6 +36,7 @@ class Problem:
     known: np.ndarray
     free: np.ndarray
     mass: np.ndarray
+    remoteness: np.ndarray
     signals: np.ndarray
     expected: np.ndarray
     facts: np.ndarray
@@ -78,8 +81,8 @@ class Rows:
         facts = self._facts(known, mass[0], shots, prior is not None)
         directions = self.points / np.sqrt(self.variances)
         expected = expected.astype(np.float32)[:, None]
-        problem = Problem(directions, self.variances, known, free, mass, signals, expected, facts)
-        return problem, ridge
+        by_row = known, free, mass, self.remoteness[None], signals
+        return Problem(directions, self.variances, *by_row, expected, facts), ridge
 
     def _facts(
         self, known: np.ndarray, mass: np.ndarray, shots: np.ndarray, has_prior: bool
@@ -98,6 +101,9 @@ class Rows:
         chance = np.square(weights).sum() + 1 / (pool + 1)
         stray = np.square((weights - mass) @ self.points).sum() / chance
         tail = mass @ np.square(self.remoteness)
+        # Where one class dominates, the main axes run out to the rare ones and have heavy tails.
+        main = np.square(self.points[:, -MAIN_AXES:]).sum(axis=1)
+        kurtosis = mass @ np.square(main) / (np.square(mass @ main) + 1e-6)
         columns = [
             shots > 0,
             np.log1p(np.minimum(shots, MOST_SHOTS)) / 2,
@@ -113,6 +119,7 @@ class Rows:
             np.log1p(min(pool, MOST_ROWS)) / 2 - 2.5,
             np.log(min(classes, MOST_CLASSES)) - 2,
             has_prior,
+            np.log(np.clip(kurtosis, 1, 10)) * 3 - 1,
         ]
         return np.stack(np.broadcast_arrays(*columns), axis=1, dtype=np.float32)
 

@@ -10,7 +10,7 @@ from surefoot.adapt.default.rounds import Outcome
 from surefoot.adapt.default.space import Affine
 from surefoot.blocks import pick
 
-SIGNS = 38
+SIGNS = 40
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ import numpy as np
 from surefoot.adapt.default.problem import MOST_ROWS, Problem
 
 ROUNDS = 12
-STATISTICS = 11
+STATISTICS = 12
 DIALS = 9
 PENALTY = 0.4
 BALANCING_STEPS = 3
@@ -123,6 +123,7 @@ def _statistics(
         4 * signals[..., :1] - 1,
         signals[..., 1:2].clip(-4, 4),
         (signals[..., 1:2] - problem.signals[..., 1, :] @ problem.mass.mT).clip(-4, 4),
+        5 * mean(pooled, problem.remoteness).clip(-1, 1),
     ]
     return xp.concatenate(columns, axis=-1), height
 
