@@ -33,7 +33,12 @@ SCALES = {
 }
 PLAIN = {"loss": "cross-entropy"}
 UNCOMPENSATED = {"compensate": False}
-FIXED = {f"β = {b:g}": {"loss": "gradient-decay", "beta": b} for b in (0.1, 20)}
+BRIEF = {
+    "SGD, cross-entropy": PLAIN,
+    "SGD, PID": {},
+    "Adam, cross-entropy": {"optimizer": "adam", **PLAIN},
+    "Adam, PID": {"optimizer": "adam"},
+}
 TABLES = {
     "Loss": {
         "Cross-entropy": PLAIN,
@@ -45,10 +50,7 @@ TABLES = {
         "DCA": {"loss": "dca"},
     },
     "Optimiser": {
-        "SGD, cross-entropy": PLAIN,
-        "SGD, PID": {},
-        "Adam, cross-entropy": {"optimizer": "adam", **PLAIN},
-        "Adam, PID": {"optimizer": "adam"},
+        **BRIEF,
         "SGD, PID, no compensation": UNCOMPENSATED,
         "Adam, PID, no compensation": {"optimizer": "adam", **UNCOMPENSATED},
         "SGD, PID, no supplied decay": {"supply_decay": False},
@@ -58,7 +60,12 @@ TABLES = {
         "Default": {},
         "Doubled": {"gains": Gains().times(2)},
     },
-    "Fixed β": dict(sorted({**FIXED, "β = 1": PLAIN}.items(), key=lambda r: r[1].get("beta", 1))),
+    "Fixed β": {
+        "β = 0.1": {"loss": "gradient-decay", "beta": 0.1},
+        "β = 1": PLAIN,
+        "β = 20": {"loss": "gradient-decay", "beta": 20},
+        "β = 1000": {"loss": "gradient-decay", "beta": 1000},
+    },
 }
 CALIBRATORS = ("temperature", "vector", "spline", "histogram", "isotonic")
 COLUMNS = {"accuracy": "Accuracy", "ece": "ECE", "mce": "MCE", "ada_ece": "AdaECE"}
@@ -129,6 +136,7 @@ def main():
     parser.add_argument("dataset", type=Path, help="a folder with train/ and test/")
     parser.add_argument("--scale", choices=SCALES, default="quick")
     parser.add_argument("--model", help="another network than the scale's own")
+    parser.add_argument("--brief", action="store_true", help="only PID and cross-entropy")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--output", type=Path, default=Path("pid-comparison"))
@@ -140,13 +148,14 @@ def main():
     if not len(data.test):
         parser.error(f"{options.dataset} has no test images")
     runs = Runs(data, base, options.output, options.seeds, options.device)
-    for title, table in TABLES.items():
+    for title, table in ({"Optimiser": BRIEF} if options.brief else TABLES).items():
         rows = [runs.row(k, [test for _, test in runs.scores(v)]) for k, v in table.items()]
         if title == "Loss":
             rows += post_hoc_rows(runs)
         print_table([title, *COLUMNS.values()], rows)
-    plot_reliability(runs, options.output / "reliability.png")
-    print(f"Reliability diagrams: {options.output / 'reliability.png'}")
+    if not options.brief:
+        plot_reliability(runs, options.output / "reliability.png")
+        print(f"Reliability diagrams: {options.output / 'reliability.png'}")
 
 
 if __name__ == "__main__":

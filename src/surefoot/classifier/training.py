@@ -3,7 +3,9 @@
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import cast
 
+from surefoot.adapt import Head
 from surefoot.adapt.network_head import NetworkHead
 from surefoot.classifier.model import Model
 from surefoot.errors import choose
@@ -43,7 +45,8 @@ def train_model(
         Quality.of(training.scores(data.test), data.labels[data.test]) if len(data.test) else None
     )
     origin = {"method": "train", "model": recipe.model, "recipe": asdict(training.recipe)}
-    Model(data.classes, [training.network.to_tower()], head, origin=origin).save(folder)
+    # A model without a text side never asks its head to fit or to change classes.
+    Model(data.classes, [training.network.to_tower()], cast(Head, head), origin=origin).save(folder)
     checkpoint.unlink()
     return TrainingSummary(
         recipe=training.recipe,

@@ -20,6 +20,7 @@ from surefoot.train.device import autocast, choose_device
 from surefoot.train.gradient_decay import GradientDecayLoss
 from surefoot.train.losses import LOSSES, apply_loss
 from surefoot.train.network import Network
+from surefoot.train.pid import Gains
 from surefoot.train.recipe import Recipe
 from surefoot.train.results import Epoch
 
@@ -27,6 +28,8 @@ GRADIENT_NORM = 3.0  # as in the paper
 # A forward pass costs about a quarter of a training step, so this keeps validation near 5%.
 VALIDATED_SHARE = 0.2
 FEWEST_VALIDATED = 200  # in an epoch: with fewer, the gap is mostly noise
+# Fewer validation images get gentler gains, since chasing their noise costs accuracy.
+TRUSTED = 300
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Training:
                 self.controller = PIDController(
                     self.loss,
                     self.optimizer,
-                    gains=recipe.gains,
+                    gains=Gains(*recipe.gains).times(min(1, len(dataset.validation) / TRUSTED)),
                     compensate=recipe.compensate,
                     supply_decay=recipe.supply_decay,
                 )
