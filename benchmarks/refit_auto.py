@@ -35,6 +35,7 @@ EXPLANATIONS = {
 RIDGE = 1.5e-4  # held-out error is flat from 1e-4 to 2e-4
 DOUBT_RIDGE = 3e-5
 TAIL = 0.04  # for each side: at 5%, families that were left out were covered less than 90%
+SIMULATED = "gaussian"  # unlike all the rest, so its errors when left out say nothing of real ones
 SMOOTHING = 0.01  # of the absolute error and of the pinball loss, so that L-BFGS applies
 
 
@@ -147,15 +148,16 @@ def fit_doubt(cases, weighed):
 def fit_blends(cases, explanations):
     """The blend that ships, under None, and under each family one that was fitted without it.
 
-    Intervals are fitted to the errors made on families that were left out.
+    Intervals are fitted to the errors made on real families that were left out.
     """
     blends = {
         family: fit_trust([case for case in cases if case.family != family], explanations)
         for family in (None, *dict.fromkeys(case.family for case in cases))
     }
-    weighed = [blends[case.family].weigh(case.readings) for case in cases]
+    real = [case for case in cases if case.family != SIMULATED]
+    weighed = [blends[case.family].weigh(case.readings) for case in real]
     for family, blend in blends.items():
-        others = [pair for pair in zip(cases, weighed, strict=True) if pair[0].family != family]
+        others = [pair for pair in zip(real, weighed, strict=True) if pair[0].family != family]
         blends[family] = replace(blend, doubt=fit_doubt(*zip(*others, strict=True)))
     return blends
 

@@ -80,15 +80,14 @@ def test_few_rows_or_one_predicted_class_give_a_wide_interval(simulate, with_ref
 
 
 @pytest.mark.parametrize("with_reference", [False, True])
-def test_rounded_probabilities_change_little(simulate, with_reference):
-    def estimated(decimals):
-        (scores, _), (known, labels) = simulate(), simulate(seed=1)
-        scores, known = (
-            Scores.from_probabilities(s.probabilities.round(decimals)) for s in (scores, known)
-        )
-        return estimate.accuracy(scores, *((known, labels) if with_reference else ())).value
+def test_probabilities_rounded_to_two_decimals(simulate, with_reference):
+    def rounded(scores, labels):
+        return Scores.from_probabilities(scores.probabilities.round(2)), labels
 
-    assert estimated(2) == pytest.approx(estimated(12), abs=0.05)
+    scores, labels = rounded(*simulate())
+    result = estimate.accuracy(scores, *(rounded(*simulate(seed=1)) if with_reference else ()))
+    assert result.low < truth(scores, labels) < result.high
+    assert result.value == pytest.approx(truth(scores, labels), abs=0.06)
 
 
 def test_the_reference_undoes_any_temperature(auto, simulate):

@@ -66,11 +66,12 @@ def test_target_labels_are_never_read(run):
 
 
 def test_groups_are_estimated_alone_and_can_fail(run):
-    outcome = run("log.csv --reference ref.npz --by day --fail-below 0.6 --json")
+    outcome = run("log.csv --reference ref.npz --by day --fail-below 0.7 --json")
     assert [group["name"] for group in outcome.json["groups"]] == ["9", "10"]
     alone = run("poor.npz --reference ref.npz --json").json["estimated_accuracy"]
     assert outcome.json["groups"][1]["estimated_accuracy"] == pytest.approx(alone)
-    assert (outcome.code, outcome.json["threshold"]["failed"]) == (1, ["log.csv: 10"])
+    assert (outcome.code, outcome.json["threshold"]["failed"][-1]) == (1, "log.csv: 10")
+    assert "log.csv: 9" not in outcome.json["threshold"]["failed"]
 
 
 @pytest.mark.parametrize("bound", ["value", "low", "high"])
