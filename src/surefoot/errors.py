@@ -1,6 +1,7 @@
 """The error that Surefoot raises for anything a user can put right."""
 
 from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -15,3 +16,13 @@ def choose(table: Mapping[str, T], name: str, what: str) -> T:
     if name not in table:
         raise InputError(f"Unknown {what} {name!r}. Choose from: {', '.join(table)}.")
     return table[name]
+
+
+def require_vision() -> None:
+    """Say at once that the extra is missing, rather than fail on some import midway."""
+    for module in ("torch", "transformers", "onnxruntime", "pillow_heif", "filelock"):
+        if find_spec(module) is None:
+            raise InputError(
+                f"Images need the vision extra, and {module} is missing. "
+                'In the Surefoot folder, run: pip install ".[vision]"'
+            )

@@ -1,1 +1,5 @@
 """Checkpoints, preprocessing, inference engines and the feature cache."""
+
+from surefoot.errors import require_vision
+
+require_vision()
