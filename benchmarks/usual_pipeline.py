@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
-from transformers import SiglipImageProcessorPil, SiglipVisionModel
+from transformers import SiglipImageProcessorPil, SiglipVisionModel, logging
 
 CHECKPOINT = "google/siglip-base-patch16-224"
+logging.set_verbosity_error()  # it would list every text weight as unused
 
 
 class Usual:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from surefoot import progress
+from surefoot.adapt import Head
 from surefoot.adapt.novelty import Novelty
 from surefoot.adapt.task import Task
 from surefoot.classifier import findings, material, tuning
@@ -53,6 +54,7 @@ def fit_model(
         encoder = _encoder(settings, cheapest_towers(encoder.towers, task_with([])))
     pool = material.encode_pool(encoder, sample, labelled)
     task, towers = task_with(pool.digests), encoder.towers
+    head: Head
     if settings.method in tuning.TUNERS:
         towers, text, head = tuning.fit_tuned(
             settings, task=task, paths=labelled.paths, text=text, encoder=encoder

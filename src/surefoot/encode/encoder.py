@@ -88,7 +88,7 @@ class Encoder:
     @cached_property
     def view_ids(self) -> dict[str, int]:
         """The number under which the cache keeps each view."""
-        ids = {}
+        ids: dict[str, int] = {}
         for tower in self.towers:
             identity = self.runtime.identity(tower) | asdict(tower.preprocessing())
             with Cache() as cache:

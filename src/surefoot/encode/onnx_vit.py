@@ -100,7 +100,8 @@ def _layer(graph: Graph, tokens: str, layer: nn.Module, config: Any) -> str:
     # The models order and spell these differently: q_proj, query and so on.
     by_initial = {name.rpartition(".")[2][0]: linear for name, linear in projections}
     weights, biases = zip(*(_arrays(by_initial[initial]) for initial in "qkv"), strict=True)
-    gains = [p.numpy() for name, p in layer.named_parameters() if "layer_scale" in name] or [1, 1]
+    scales = [p.numpy() for name, p in layer.named_parameters() if "layer_scale" in name]
+    gains = scales or [np.ones(1)] * 2
 
     packed = _normed_linear(
         graph, tokens, first_norm, np.concatenate(weights), np.concatenate(biases), config
