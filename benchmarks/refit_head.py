@@ -26,6 +26,7 @@ USES = 3
 RECALL_WEIGHT = 0.5  # rows weigh as their class's size to the minus this, so rare classes count
 NEW_WEIGHT = 0.2  # of rows from outside the pool, which include the classes that it lacks
 NAME_WEIGHT = 1.5  # of rows of classes without examples, which the others must not swallow
+TASK_WEIGHT = 2.0  # of the error in a task's mean confidence, beside the rows' cross-entropy
 
 
 def parameter(*shape, size=1.0):
@@ -115,8 +116,8 @@ def fit_confidence(tasks, random, steps):
         "hidden_bias": torch.zeros(WIDTH),
         "chance": torch.zeros(WIDTH),
         "direct": torch.zeros(SIGNS),
-        "doubt": torch.zeros(WIDTH),
-        "biases": torch.zeros(2),
+        "doubt": torch.zeros(WIDTH, 2),
+        "biases": torch.zeros(3),
     }
     drawn = [random.choice(len(right), 128, replace=len(right) < 128) for _, right, _ in tasks]
     signs, right = (
@@ -124,21 +125,22 @@ def fit_confidence(tasks, random, steps):
         for at in (0, 1)
     )
     guess = torch.tensor([[1 / classes] for *_, classes in tasks])
-    grid = torch.linspace(-4, 4, 41)
 
     def loss():
         batch = random.integers(len(tasks), size=64)
         log_odds, log_doubt = judge(signs[batch], network, torch)
         chance = guess[batch] + (1 - guess[batch]) * log_odds.sigmoid()
         chance = chance.clip(1e-4, 1 - 1e-4)
-        fit = -torch.where(right[batch], chance, 1 - chance).log().mean()
-        # The doubt is the spread of a shift in log-odds that all the rows of a task share.
-        shifted = chance.detach().logit()[..., None] + grid
-        likelihood = torch.nn.functional.logsigmoid(shifted * (2 * right[batch, :, None] - 1))
-        belief = (-((grid / log_doubt.mean(dim=1, keepdim=True).exp()) ** 2) / 2).log_softmax(dim=1)
-        return fit - 0.02 * (belief + likelihood.sum(dim=1)).logsumexp(dim=1).mean()
+        by_row = -torch.where(right[batch], chance, 1 - chance).log().mean()
+        accuracy = right[batch].float().mean(dim=1, keepdim=True)
+        by_task = (chance.mean(dim=1, keepdim=True) - accuracy).abs().mean()
+        # The interval's ends are quantiles of the accuracy, so they take the pinball loss.
+        shifts = log_doubt.mean(dim=1, keepdim=True).exp() * torch.tensor([-1, 1])
+        misses = accuracy - (chance.detach().logit()[..., None] + shifts).sigmoid().mean(dim=1)
+        pinball = misses * (torch.tensor([0.05, 0.95]) - (misses < 0).float())
+        return by_row + TASK_WEIGHT * by_task + 10 * pinball.mean()
 
-    return descend(network, loss, steps, rate=0.01, decay=0.3)
+    return descend(network, loss, steps, rate=0.01, decay=0.1)
 
 
 def descend(network, loss, steps, rate, decay=0.02):

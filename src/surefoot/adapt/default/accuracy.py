@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from surefoot.adapt.default.confidence import SHIFTS, belief, sigmoid
+from surefoot.adapt.default.confidence import sigmoid
 from surefoot.blocks import row_dots
 from surefoot.estimate import Estimate, Evidence, dispersity
 from surefoot.scores import Scores
@@ -50,18 +50,16 @@ class Familiar:
 
 
 def estimate_accuracy(
-    scores: Scores, doubt: float, log_likelihood: np.ndarray, drift: float, shots: np.ndarray
+    scores: Scores, shift_range: np.ndarray, drift: float, shots: np.ndarray
 ) -> Estimate:
     """The mean confidence, with the interval that doubt about it and chance together leave.
 
     Args:
-        doubt: The spread of the shift in log-odds, before held-out examples are counted.
-        log_likelihood: What they say of each shift.
+        shift_range: From the function of that name. `scores` hold its middle already.
         drift: From `Familiar.drift`.
         shots: How many examples each class has.
     """
-    weights = belief(doubt, log_likelihood)
-    ends = np.interp([0.05, 0.95], weights.cumsum() - weights / 2, SHIFTS) - weights @ SHIFTS
+    ends = np.diff(shift_range)
     loss = DRIFT_COST * drift
     shifts = np.array([-np.hypot(ends[0], 1.645 * loss), 0, np.hypot(ends[1], loss)]) - loss
     confidence = scores.confidence.clip(1e-6, 1 - 1e-6)

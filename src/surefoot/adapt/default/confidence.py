@@ -14,16 +14,20 @@ import numpy as np
 from surefoot.adapt.default.rounds import Array
 from surefoot.blocks import normalise, pick
 
-SHIFTS = np.linspace(-6, 6, 241)
+SHIFTS = np.linspace(-6, 6, 240)
 SUREST = 1e-4  # no answer is surer than one less this
 TAIL = 6  # degrees of freedom of the belief about the shift: some tasks are unlike any simulated
+TAIL_90 = 1.943  # the scales of that t distribution that leave 5% on each side
 
 
 def judge(signs: Array, network: Mapping[str, Array], xp: Any = np) -> tuple[Array, Array]:
-    """For each row, the log-odds of being right other than by luck, and the log of the doubt."""
+    """For each row, the log-odds of being right other than by luck, and the log of the doubt.
+
+    The doubt is how far the shift may reach, down and up, within a 90% interval.
+    """
     hidden = xp.tanh(signs @ network["hidden"] + network["hidden_bias"])
     log_odds = hidden @ network["chance"] + signs @ network["direct"] + network["biases"][0]
-    return log_odds, hidden @ network["doubt"] + network["biases"][1]
+    return log_odds, hidden @ network["doubt"] + network["biases"][1:]
 
 
 def chance_log_odds(
@@ -44,11 +48,13 @@ def log_likelihoods(log_odds: np.ndarray, right: np.ndarray, weights: np.ndarray
     return -weights @ np.logaddexp(0, -signed)
 
 
-def belief(doubt: float, log_likelihood: np.ndarray) -> np.ndarray:
-    """The probability of each of `SHIFTS`."""
-    log_belief = log_likelihood - (TAIL + 1) / 2 * np.log1p((SHIFTS / doubt) ** 2 / TAIL)
+def shift_range(log_doubt: np.ndarray, log_likelihood: np.ndarray) -> np.ndarray:
+    """The 5%, 50% and 95% points of the shift, given the rows' doubt and the held-out examples."""
+    scales = np.where(SHIFTS < 0, *np.exp(log_doubt.mean(axis=0))) / TAIL_90
+    log_belief = -(TAIL + 1) / 2 * np.log1p((SHIFTS / scales) ** 2 / TAIL) - np.log(scales)
+    log_belief += log_likelihood
     weights = np.exp(log_belief - log_belief.max())
-    return weights / weights.sum()
+    return np.interp([0.05, 0.5, 0.95], (weights.cumsum() - weights / 2) / weights.sum(), SHIFTS)
 
 
 def probabilities(logits: np.ndarray, chances: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ from surefoot.adapt.default import networks
 from surefoot.adapt.default.accuracy import Familiar
 from surefoot.adapt.default.confidence import (
     SHIFTS,
-    belief,
     chance_log_odds,
     log_likelihoods,
     probabilities,
+    shift_range,
     sigmoid,
 )
 from surefoot.adapt.default.problem import Rows, name_signal
@@ -59,6 +59,7 @@ def names_of(task: Task, views: Views) -> np.ndarray:
     return name_signal(zero_shot_logits(views, task.text, task.logit_scale))
 
 
+@np.errstate(invalid="ignore")  # BLAS now and then flags finite products; Scores refuses real NaN
 def fit_task(task: Task) -> tuple[Fitted, np.ndarray | None]:
     """The function, and the probabilities of each example while held out, if any can be."""
     space, to_axes, rows, prints = _lay_out(task)
@@ -112,7 +113,7 @@ def _cross_validate(
     log_odds, log_doubt = chance_log_odds(signs, networks.shipped("confidence"), classes)
     weights = _evidence(labels, task.groups[held], shares)
     log_likelihood = log_likelihoods(log_odds, logits.argmax(axis=1) == labels, weights)
-    shift = belief(np.exp(log_doubt.mean()), log_likelihood) @ SHIFTS
+    shift = shift_range(log_doubt, log_likelihood)[1]
     # An example that its class cannot spare gets no opinion.
     held_out = np.full((len(task.labels), classes), 1 / classes, np.float32)
     held_out[held] = probabilities(logits, sigmoid(log_odds + shift))

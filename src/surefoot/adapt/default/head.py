@@ -8,7 +8,7 @@ import numpy as np
 
 from surefoot.adapt.default import storage
 from surefoot.adapt.default.accuracy import estimate_accuracy
-from surefoot.adapt.default.confidence import chance_log_odds, probabilities, sigmoid
+from surefoot.adapt.default.confidence import chance_log_odds, probabilities, shift_range, sigmoid
 from surefoot.adapt.default.fitting import fit_task, names_of
 from surefoot.adapt.default.space import SAME_IMAGE, SHARES, fingerprints, nearest
 from surefoot.adapt.task import Task, Views
@@ -59,8 +59,7 @@ class DefaultHead:
         log_doubt, prints = map(np.concatenate, zip(*runs, strict=True))
         return estimate_accuracy(
             scores,
-            float(np.exp(log_doubt.mean())),
-            self._fitted.log_likelihood,
+            shift_range(log_doubt, self._fitted.log_likelihood),
             self._fitted.familiar.drift(prints, scores.predictions),
             np.bincount(self._task.labels, minlength=scores.n_classes),
         )

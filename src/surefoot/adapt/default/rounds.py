@@ -67,7 +67,7 @@ def self_train(problem: Problem, network: Mapping[str, Array], xp: Any = np) -> 
         targets = problem.known + beliefs * problem.free
         means = targets.sum(axis=-1, keepdims=True) / count
         echo_weights = (targets @ problem.directions) * kept
-        leverage = kept @ squares.mT + 1 / (count + 1)
+        leverage = kept @ squares.mT + 1 / max(count, 2)
         echo = (echo_weights @ problem.directions.mT + means - leverage * targets) / (1 - leverage)
 
         statistics, height = _statistics(problem, beliefs, targets, echo, xp)

@@ -40,7 +40,7 @@ class Space:
         return cls(centres, scales)
 
     def join(self, views: Views) -> tuple[np.ndarray, np.ndarray]:
-        """The joined rows, and how far each lay from the centre: the log of a ratio to the usual."""
+        """The joined rows, and the log of how far each lay from the centre, against the usual."""
         count = len(views[next(iter(self.centres))])
         rows = np.empty((count, sum(map(len, self.centres.values()))), np.float32)
         remoteness, start = np.zeros(count, np.float32), 0
