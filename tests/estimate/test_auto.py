@@ -49,7 +49,8 @@ def test_tells_a_new_class_mix_from_a_collapse_with_the_same_lean(auto, simulate
 def test_weaker_scores_are_a_shift(auto, simulate):
     scores, labels = simulate(signal=0.5)
     result = auto.estimate(scores)
-    assert result.low < truth(scores, labels) < result.high
+    actual = truth(scores, labels)
+    assert abs(result.value - actual) < (result.evidence.confidence - actual) / 2
     assert result.evidence.cause == "shift"
 
 
@@ -100,7 +101,9 @@ def test_too_many_classes_for_clusters(simulate):
     many = {"n_classes": clusters.MOST_CLASSES + 1, "margin": 4}
     scores, labels = simulate(**many, signal=0.8)
     result = estimate.accuracy(scores, *simulate(**many, seed=1))
-    assert result.low < truth(scores, labels) < result.high
+    actual = truth(scores, labels)
+    assert abs(result.value - actual) < result.evidence.confidence - actual
+    assert result.evidence.cause == "shift"
 
 
 def test_chances_average_to_the_estimate_and_see_past_a_collapse(auto, simulate):
