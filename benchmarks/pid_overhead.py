@@ -8,7 +8,6 @@ Epochs of cross-entropy with no validation at all alternate with epochs under th
 import sys
 import time
 from dataclasses import replace
-from statistics import median
 
 import numpy as np
 import torch
@@ -27,7 +26,7 @@ class Unvalidated(Training):
         return torch.zeros(len(rows), len(CLASSES))
 
 
-def main(model="small", images=5000, rounds=9):
+def main(model="small", images=5000, rounds=20):
     images, rounds = int(images), int(rounds)
     random, total = np.random.default_rng(0), images * 5 // 4
     pixels = random.integers(256, size=(total, 32, 32, 3), dtype=np.uint8)
@@ -46,11 +45,17 @@ def main(model="small", images=5000, rounds=9):
         return time.perf_counter() - start
 
     _warm_up, *pairs = ([seconds(run) for run in runs] for _ in range(rounds + 1))
-    rates = [f"{images / median(times):,.0f}" for times in zip(*pairs, strict=True)]
-    added = median(controlled / plain - 1 for plain, controlled in pairs)
+    plain, controlled = np.mean(pairs, axis=0)
     print_table(
         ["Network", "Images a second, plain", "With the controller", "Added time"],
-        [[model, *rates, f"{added:.1%}"]],
+        [
+            [
+                model,
+                f"{images / plain:,.0f}",
+                f"{images / controlled:,.0f}",
+                f"{controlled / plain - 1:.1%}",
+            ]
+        ],
     )
 
 
