@@ -14,13 +14,13 @@ from surefoot.adapt.default.confidence import (
     shift_range,
     sigmoid,
 )
-from surefoot.adapt.default.problem import Rows, name_signal
+from surefoot.adapt.default.names import name_trust, names_of
+from surefoot.adapt.default.problem import Rows
 from surefoot.adapt.default.readout import Readout, left_out, linear_map
 from surefoot.adapt.default.rounds import self_train
 from surefoot.adapt.default.space import Affine, Space, copy_counts, fingerprints, principal_map
 from surefoot.adapt.rivals.folds import held_out_folds
-from surefoot.adapt.task import Task, Views
-from surefoot.adapt.zero_shot import zero_shot_logits
+from surefoot.adapt.task import Task
 
 # Examples are chosen by people, and are never quite a sample of the pool. However many are held
 # out, they count as no more than this many random labels.
@@ -42,6 +42,7 @@ class Fitted:
     """
 
     space: Space
+    name_trust: np.ndarray
     linear: Affine
     readout: Readout
     judge: dict[str, np.ndarray]
@@ -52,27 +53,21 @@ class Fitted:
     shift: np.ndarray
 
 
-def names_of(task: Task, views: Views) -> np.ndarray:
-    """What the class names say of some images, which is nothing without the embedding."""
-    if "embedding" not in views:
-        return np.zeros((len(next(iter(views.values()))), len(task.classes)), np.float32)
-    return name_signal(zero_shot_logits(views, task.text, task.logit_scale))
-
-
 @np.errstate(invalid="ignore")  # BLAS now and then flags finite products; Scores refuses real NaN
 def fit_task(task: Task) -> tuple[Fitted, np.ndarray | None]:
     """The function, and the probabilities of each example while held out, if any can be."""
-    space, to_axes, rows, prints = _lay_out(task)
+    trust = name_trust(task)
+    space, to_axes, rows, prints = _lay_out(task, trust)
     shown = len(task.labels)
     linear, readout, own_votes, labels = _fit_all(task, rows)
     shares = np.bincount(labels[shown:], rows.copies[shown:], len(task.classes))
     held_out, log_likelihood, shift = _cross_validate(task, rows, shares)
     familiar = Familiar.of(prints, labels, len(task.classes))
-    function = space, to_axes.then(linear), readout, networks.shipped("confidence")
+    function = space, trust, to_axes.then(linear), readout, networks.shipped("confidence")
     return Fitted(*function, familiar, prints, own_votes, log_likelihood, shift), held_out
 
 
-def _lay_out(task: Task) -> tuple[Space, Affine, Rows, np.ndarray]:
+def _lay_out(task: Task, trust: np.ndarray) -> tuple[Space, Affine, Rows, np.ndarray]:
     seen = {view: np.concatenate([rows, task.pool[view]]) for view, rows in task.examples.items()}
     space = Space.fit(seen)
     joined, remoteness = space.join(seen)
@@ -81,7 +76,7 @@ def _lay_out(task: Task) -> tuple[Space, Affine, Rows, np.ndarray]:
     copies = copy_counts(prints)
     copies[: len(task.labels)] = 1
     kept = copies > 0
-    names, joined = names_of(task, seen)[kept], joined[kept]
+    names, joined = trust * names_of(task, seen)[kept], joined[kept]
     del seen
     to_axes, variances = principal_map(joined)
     rows = Rows(to_axes(joined), variances, remoteness[kept], names, copies[kept])

@@ -9,7 +9,8 @@ import numpy as np
 from surefoot.adapt.default import storage
 from surefoot.adapt.default.accuracy import estimate_accuracy
 from surefoot.adapt.default.confidence import chance_log_odds, probabilities, shift_range, sigmoid
-from surefoot.adapt.default.fitting import fit_task, names_of
+from surefoot.adapt.default.fitting import fit_task
+from surefoot.adapt.default.names import names_of
 from surefoot.adapt.default.space import SAME_IMAGE, SHARES, fingerprints, nearest
 from surefoot.adapt.task import Task, Views
 from surefoot.chunking import row_slices
@@ -104,7 +105,8 @@ class DefaultHead:
             match, distance = nearest(prints, fitted.prints)
             sameness = (2 - distance / SAME_IMAGE).clip(0, 1)
             mapped[:, :classes] -= sameness[:, None] * fitted.own_votes[match]
-        logits, signs = fitted.readout(mapped, names_of(self._task, views), remoteness)
+        names = fitted.name_trust * names_of(self._task, views)
+        logits, signs = fitted.readout(mapped, names, remoteness)
         return logits, *chance_log_odds(signs, fitted.judge, classes), prints
 
 

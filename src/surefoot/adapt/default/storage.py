@@ -31,14 +31,13 @@ def from_part(part: Part) -> tuple[Task, Fitted]:
         {view: arrays[f"{side}.{view}"] for view in settings["views"]}
         for side in ("examples", "pool")
     )
-    text: Any = arrays.get("text")
     task = Task(
         tuple(settings["classes"]),
         examples,
         arrays["labels"],
         arrays["groups"],
         pool,
-        text,
+        arrays["text"],
         settings["logit_scale"],
         arrays.get("prior"),
     )
