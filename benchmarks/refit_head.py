@@ -26,7 +26,7 @@ USES = 3
 RECALL_WEIGHT = 0.5  # rows weigh as their class's size to the minus this, so rare classes count
 NEW_WEIGHT = 0.2  # of rows from outside the pool, which include the classes that it lacks
 NAME_WEIGHT = 1.5  # of rows of classes without examples, which the others must not swallow
-TASK_WEIGHT = 2.0  # of the error in a task's mean confidence, beside the rows' cross-entropy
+CONFIDENCE_STEPS = 500  # with more, the network learns to recognise the data sets
 
 
 def parameter(*shape, size=1.0):
@@ -110,7 +110,7 @@ def judged_rows(episode, network):
         yield signs, logits.argmax(axis=1) == episode.truth[rows], logits.shape[1]
 
 
-def fit_confidence(tasks, random, steps):
+def fit_confidence(tasks, random):
     network = {
         "hidden": parameter(SIGNS, WIDTH, size=0.5),
         "hidden_bias": torch.zeros(WIDTH),
@@ -133,14 +133,13 @@ def fit_confidence(tasks, random, steps):
         chance = chance.clip(1e-4, 1 - 1e-4)
         by_row = -torch.where(right[batch], chance, 1 - chance).log().mean()
         accuracy = right[batch].float().mean(dim=1, keepdim=True)
-        by_task = (chance.mean(dim=1, keepdim=True) - accuracy).abs().mean()
         # The interval's ends are quantiles of the accuracy, so they take the pinball loss.
         shifts = log_doubt.mean(dim=1, keepdim=True).exp() * torch.tensor([-1, 1])
         misses = accuracy - (chance.detach().logit()[..., None] + shifts).sigmoid().mean(dim=1)
         pinball = misses * (torch.tensor([0.05, 0.95]) - (misses < 0).float())
-        return by_row + TASK_WEIGHT * by_task + 10 * pinball.mean()
+        return by_row + 10 * pinball.mean()
 
-    return descend(network, loss, steps, rate=0.01, decay=0.1)
+    return descend(network, loss, CONFIDENCE_STEPS, rate=0.01, decay=0.3)
 
 
 def descend(network, loss, steps, rate, decay=0.02):
@@ -178,7 +177,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("network", choices=["rounds", "confidence"])
     parser.add_argument("features", nargs="+", type=Path)
-    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--steps", type=int, default=1800, help="episodes to learn from")
     parser.add_argument("--resume", action="store_true", help="start from the stored rounds")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
@@ -190,9 +189,9 @@ def main():
         start = {name: torch.asarray(array, copy=True) for name, array in start.items()}
         network = fit_rounds(sources, random, args.steps, start)
     else:
-        episodes = (draw_episode(sources, random) for _ in range(args.steps // 2))
+        episodes = (draw_episode(sources, random) for _ in range(args.steps))
         tasks = [task for e in episodes for task in judged_rows(e, networks.shipped("rounds"))]
-        network = fit_confidence(tasks, random, args.steps)
+        network = fit_confidence(tasks, random)
     save(args.network, network, networks.PATH)
 
 

@@ -66,6 +66,12 @@ def test_a_skewed_pool_does_no_harm(pool):
     assert np.bincount(labels, head.predict(views).predictions == labels).min() > 50
 
 
+def test_names_alone_do_not_share_out_a_dominant_class():
+    task, truth = World(apart=0.4, name_noise=0.4).task(0, [360, 10, 10, 10, 10])
+    plain = accuracy(ZeroShot().fit(task), task.pool, truth)
+    assert accuracy(DefaultHead().fit(task), task.pool, truth) >= plain - 0.01
+
+
 def test_pool_images_are_about_as_sure_as_new_ones():
     world = World(apart=0.22)
     task, _ = world.task(4, 80)

@@ -1,6 +1,6 @@
 """From a task to a fixed function: self-train once in full, then once for each fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from surefoot.adapt.default.confidence import (
     sigmoid,
 )
 from surefoot.adapt.default.names import name_trust, names_of
+from surefoot.adapt.default.pool import is_safe
 from surefoot.adapt.default.problem import Rows
 from surefoot.adapt.default.readout import Readout, left_out, linear_map
 from surefoot.adapt.default.rounds import self_train
@@ -56,6 +57,8 @@ class Fitted:
 @np.errstate(invalid="ignore")  # BLAS now and then flags finite products; Scores refuses real NaN
 def fit_task(task: Task) -> tuple[Fitted, np.ndarray | None]:
     """The function, and the probabilities of each example while held out, if any can be."""
+    if not is_safe(task):
+        task = replace(task, pool={view: rows[:0] for view, rows in task.pool.items()})
     trust = name_trust(task)
     space, to_axes, rows, prints = _lay_out(task, trust)
     shown = len(task.labels)
@@ -88,7 +91,7 @@ def _fit_all(task: Task, rows: Rows) -> tuple[Affine, Readout, np.ndarray, np.nd
     problem, ridge = rows.pose(shown, task.labels, task.groups, task.prior)
     outcome = self_train(problem, networks.shipped("rounds"))
     echo = outcome.echo_weights @ problem.directions.T + outcome.echo_means
-    own_votes = np.float16((echo - outcome.echo) * problem.free).T
+    own_votes = ((echo - outcome.echo) * problem.free).T.astype(np.float16)
     labels = outcome.logits.argmax(axis=0)
     labels[shown] = task.labels
     return linear_map(problem, outcome, ridge), Readout.of(problem, outcome), own_votes, labels

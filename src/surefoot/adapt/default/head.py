@@ -11,6 +11,7 @@ from surefoot.adapt.default.accuracy import estimate_accuracy
 from surefoot.adapt.default.confidence import chance_log_odds, probabilities, shift_range, sigmoid
 from surefoot.adapt.default.fitting import fit_task
 from surefoot.adapt.default.names import names_of
+from surefoot.adapt.default.pool import sampled_rows
 from surefoot.adapt.default.space import SAME_IMAGE, SHARES, fingerprints, nearest
 from surefoot.adapt.task import Task, Views
 from surefoot.chunking import row_slices
@@ -18,7 +19,6 @@ from surefoot.estimate import Estimate
 from surefoot.part import Part
 from surefoot.scores import Scores
 
-MOST_POOL = 6000  # more adds time, and size to the stored model, but little accuracy
 ROWS_AT_ONCE = 512
 
 
@@ -37,8 +37,7 @@ class DefaultHead:
 
     def fit(self, task: Task) -> Self:
         self.views = tuple(view for view in SHARES if view in task.examples)
-        size = len(task.pool[self.views[0]])
-        sample = np.sort(np.random.default_rng(0).permutation(size)[:MOST_POOL])
+        sample = sampled_rows(len(task.pool[self.views[0]]))
         self._task = replace(
             task,
             examples={view: task.examples[view] for view in self.views},

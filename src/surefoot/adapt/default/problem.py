@@ -89,7 +89,7 @@ class Rows:
     ) -> np.ndarray:
         classes, counts = len(known), known.sum(axis=1)
         examples = known / np.maximum(counts, 1)[:, None]
-        pool = np.count_nonzero(mass)
+        pool = int(np.count_nonzero(mass))
         bias = mass @ self.names
         spread = np.sqrt(mass @ np.square(self.names - bias).mean(axis=1))
         votes = np.bincount(self.names.argmax(axis=1), mass, classes)

@@ -88,7 +88,7 @@ def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Past `MOST_AXES` rows the axes come from sums of rows, which keeps the cost linear.
     """
     if len(rows) > MOST_AXES:
-        signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (len(rows), 1))
+        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (len(rows), 1))
         sums = np.zeros((MOST_AXES, rows.shape[1]), np.float32)
         for run in row_slices(len(rows), 1, MOST_AXES):
             sums[: run.stop - run.start] += rows[run] * signs[run]
