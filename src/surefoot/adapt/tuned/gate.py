@@ -54,7 +54,9 @@ class Gate:
         centre = apart.mean()
         weights = _logistic(np.stack([odds, apart - centre, np.ones_like(apart)], axis=-1))
         weights[2] -= weights[1] * centre + FAVOUR_NAMES
-        return cls(taught, examples, weights)
+        # Examples from one session lie nearer to each other than later images will, which the
+        # fit cannot see. Going half way keeps its mean gain, and most of the loss is avoided.
+        return cls(taught, examples, (weights + ZERO_SHOT) / 2)
 
     def share_out(
         self, logits: np.ndarray, frozen_logits: np.ndarray, images: np.ndarray
