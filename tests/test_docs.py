@@ -19,7 +19,9 @@ def blocks(page):
     return re.findall(rf"^```({kinds})\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
 def test_the_examples_run(page, cli, tiny_siglip, offline, tmp_path, monkeypatch):
     resolve = checkpoint.Checkpoint.resolve
     tiny = {checkpoint.DEFAULT_CHECKPOINT: tiny_siglip}
