@@ -104,7 +104,7 @@ def labels(sets):
     }
     figures["Mean"] = np.mean(list(figures.values()), axis=0)
     print_table(
-        ["Set", "4 random", "8 random", "4 chosen at once", "4 chosen in three rounds"],
+        ["Set", "4 random", "8 random", "4 chosen at once", "4 chosen in rounds of 2, 1 and 1"],
         [[name, *(f"{x:.1f}" for x in cells)] for name, cells in figures.items()],
     )
 

@@ -115,10 +115,10 @@ class Novelty:
             _kernel(points[labelled], points[labelled]) + ridge, known[labelled]
         )
         # Walks and votes need a pool, and would count against classes that have only a name.
+        # The names then count for more.
         shown = pooled * known.any(axis=0).mean()
-        weights = np.array(
-            [shown, SUPPORT_WEIGHT * (shown == 1), _name_skill(cosines, labels) ** 2, 1]
-        )
+        names = _name_skill(cosines, labels) ** 2 * (2 - known.any(axis=0).mean())
+        weights = np.array([shown, SUPPORT_WEIGHT * (shown == 1), names, 1])
         walks = reach(points, _with_named_seeds(known, cosines))
         draft = cls(space, anchors, embeddings, labels, text, walks, votes, np.zeros(0), weights)
         rows = ~labelled if pooled else slice(None)
