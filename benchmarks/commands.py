@@ -1,4 +1,4 @@
-"""Every command and its Python call, on a small and a large input, with peak memory.
+"""Commands and their Python calls, on small and large inputs, with peak memory.
 
 Images are tiny files whose features are put straight into a cache, so this times all but the
 encoder. `encoding.py`, `whole_job.py` and `scores_speed.py` have the other peers.

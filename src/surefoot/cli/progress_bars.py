@@ -9,6 +9,7 @@ from datetime import timedelta
 from surefoot.progress import Advance
 
 SECONDS_BETWEEN_LOG_LINES = 10
+SECONDS_BETWEEN_UPDATES = 0.1  # working out the rate costs more than checking a cached file
 
 
 @contextmanager
@@ -28,11 +29,16 @@ def draw(description: str, total: int | None) -> Iterator[Advance]:
         refresh_per_second=4,
     )
     job = bars.add_task(description, total=total, status="")
-    last_line = time.monotonic()
+    last_line = last_update = time.monotonic()
+    done = 0
 
     def advance(steps: int) -> None:
-        nonlocal last_line
-        bars.advance(job, steps)
+        nonlocal done, last_line, last_update
+        done += steps
+        if time.monotonic() - last_update < SECONDS_BETWEEN_UPDATES:
+            return
+        last_update = time.monotonic()
+        bars.update(job, completed=done)
         state = bars.tasks[0]
         status = f"{state.completed:,.0f}" + (f"/{total:,}" if total else "")
         if state.speed:
