@@ -40,7 +40,8 @@ def fit_model(
     sample = material.sample_listing(unlabelled)
     encoder = _encoder(settings, image_towers(settings, examples.paths, sample.paths))
     labelled = material.encode_examples(encoder, examples)
-    labels = np.array([classes.index(name) for name in labelled.labels], np.int64)
+    column = {name: index for index, name in enumerate(classes)}
+    labels = np.array([column[name] for name in labelled.labels], np.int64)
 
     def task_with(pool: list[bytes]) -> Task:
         no_images = {"embedding": names[:0]}

@@ -29,7 +29,6 @@ def predict(
     encoding, skipped = material.encode_listing(encoder, listing)
     scores, runner_up, novelty = _score(model, encoder, encoding.digests)
 
-    # Copies of an image are one piece of evidence, but each is an answer that is right or wrong.
     sample = material.sample_rows(len(scores), ESTIMATED_FROM)
     views = encoder.read([encoding.digests[row] for row in sample])
     accuracy = model.head.accuracy(scores[sample], views)

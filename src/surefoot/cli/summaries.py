@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from surefoot.cli.output import print_line, print_table
+from surefoot.report.words import count
 
 if TYPE_CHECKING:
     from surefoot.classifier.results import FitSummary, Predictions
@@ -60,7 +61,7 @@ def print_predictions(predictions: "Predictions", output: Path | None) -> None:
         )
     print_skipped("image", predictions.skipped)
     if output:
-        print_line(f"Wrote {_counted(len(predictions), 'prediction')} to {output}")
+        print_line(f"Wrote {count(len(predictions), 'prediction')} to {output}")
         print_line(
             f"To improve them, label the images ranked in label_next: surefoot review {output}"
         )
@@ -68,17 +69,17 @@ def print_predictions(predictions: "Predictions", output: Path | None) -> None:
 
 def print_fit(summary: "FitSummary") -> None:
     """What was learned from, and which examples need the user's eye."""
-    named = sum(count == 0 for count in summary.examples.values())
+    named = sum(shots == 0 for shots in summary.examples.values())
     print_line(
         f"Fitted {len(summary.examples):,} classes"
         + (f" ({named:,} by name alone)" if named else "")
-        + f" on {_counted(sum(summary.examples.values()), 'example')}"
-        + f" and {_counted(summary.unlabelled, 'unlabelled image')}"
+        + f" on {count(sum(summary.examples.values()), 'example')}"
+        + f" and {count(summary.unlabelled, 'unlabelled image')}"
         + f" (encoders: {', '.join(summary.encoders)})."
     )
     print_skipped("example", summary.skipped_examples)
     print_list(
-        f"{_counted(len(summary.suspects), 'example')} may be mislabelled:",
+        f"{count(len(summary.suspects), 'example')} may be mislabelled:",
         [f"{s.path}: labelled {s.label}, looks like {s.looks_like}" for s in summary.suspects],
     )
 
@@ -86,7 +87,7 @@ def print_fit(summary: "FitSummary") -> None:
 def print_skipped(noun: str, skipped: Sequence["Skipped"]) -> None:
     """The files that were left out, and why."""
     lines = [f"{item.path}: {item.reason}" for item in skipped]
-    print_list(f"Skipped {_counted(len(skipped), noun)}:", lines)
+    print_list(f"Skipped {count(len(skipped), noun)}:", lines)
 
 
 def print_list(heading: str, lines: list[str]) -> None:
@@ -97,7 +98,3 @@ def print_list(heading: str, lines: list[str]) -> None:
         print_line(f"  {line}")
     if len(lines) > MOST_FILES:
         print_line(f"  and {len(lines) - MOST_FILES:,} more, which --json lists")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
