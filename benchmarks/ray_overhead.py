@@ -30,7 +30,9 @@ with tempfile.TemporaryDirectory() as cache:
         for file in Path(cache).glob("features.sqlite*"):
             file.unlink()
         began = time.perf_counter()
-        encoded = Encoder(towers, ray=address).encode(paths).encoded
+        encoder = Encoder(towers, ray=address)
+        encoder.encode(paths)
+        encoded = len(encoder.fresh)
         return [name, encoded, f"{time.perf_counter() - began:.1f}"]
 
     local = row("Local", None)

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -7,34 +5,74 @@ from surefoot import Classifier, InputError
 from surefoot.adapt import Task
 from surefoot.adapt.zero_shot import unit
 from surefoot.classifier import shortcut
+from surefoot.encode.checkpoint import Checkpoint
+from surefoot.encode.towers import DinoTower, LanguageTower
 
-LARGE, SMALL = SimpleNamespace(views=("embedding",)), SimpleNamespace(views=("ssl",))
-
-
-def towers_for(large_sees, small_sees, shots=16, groups=None):
-    """Each tower sees the four classes as the clusters that it is given."""
-    rng, labels = np.random.default_rng(0), np.repeat(np.arange(4), shots)
-    views = {
-        view: np.float32(
-            3 * np.eye(16)[np.array(sees)[labels]] + rng.normal(1, 0.3, (len(labels), 16))
-        )
-        for view, sees in {"embedding": large_sees, "ssl": small_sees}.items()
-    }
-    groups = np.arange(len(labels)) if groups is None else groups(labels)
-    pool, text = {view: rows[:0] for view, rows in views.items()}, unit(rng.normal(size=(4, 16)))
-    task = Task(tuple("abcd"), views, labels, groups, pool, text, 1.0)
-    return shortcut.cheapest_towers([LARGE, SMALL], task)
+ALL, PAIRS, OTHER_PAIRS, NOTHING = [0, 1, 2, 3], [0, 0, 1, 1], [0, 1, 0, 1], [0, 0, 0, 0]
+WHOLE = ["vision-language", "dinov2"]
 
 
-def test_a_tower_is_left_out_only_if_it_adds_nothing():
-    assert towers_for([0, 1, 2, 3], [0, 1, 2, 3]) == [SMALL]
-    assert towers_for([0, 1, 2, 3], [0, 0, 1, 1]) == [LARGE]
-    assert towers_for([0, 1, 0, 1], [0, 0, 1, 1]) == [LARGE, SMALL]
+@pytest.fixture
+def chosen(tiny_siglip, tiny_dino):
+    """What is chosen if each view sees the four classes as the clusters that `sees` gives it."""
+    towers = [
+        LanguageTower(Checkpoint.resolve(tiny_siglip)),
+        DinoTower(Checkpoint.resolve(tiny_dino)),
+    ]
+
+    def choose(sees, shots=16, grouped=False):
+        labels = np.repeat(np.arange(4), shots)
+
+        def task_of(some):
+            rng = np.random.default_rng(0)
+            views = {
+                view: np.float32(
+                    3 * np.eye(16)[np.array(sees(view, " at " in tower.describe()))[labels]]
+                    + np.random.default_rng(list(view.encode())).normal(1, 0.3, (len(labels), 16))
+                )
+                for tower in some
+                for view in tower.views
+            }
+            groups = labels if grouped else np.arange(len(labels))
+            pool, text = {view: x[:0] for view, x in views.items()}, unit(rng.normal(size=(4, 16)))
+            return Task(tuple("abcd"), views, labels, groups, pool, text, 1.0)
+
+        return [tower.describe() for tower in shortcut.cheapest_towers(towers, task_of)]
+
+    return choose
 
 
-def test_no_shortcut_is_taken_without_evidence():
-    assert towers_for([0, 1, 2, 3], [0, 1, 2, 3], shots=3) == [LARGE, SMALL]
-    assert towers_for([0, 1, 2, 3], [0, 1, 2, 3], groups=lambda labels: labels) == [LARGE, SMALL]
+def test_the_cheapest_towers_that_see_the_classes_are_chosen(chosen):
+    assert chosen(lambda *_: ALL) == ["vision-language at 24 pixels to half its depth"]
+    assert chosen(lambda view, _: ALL if view == "embedding" else NOTHING) == [
+        "vision-language at 24 pixels"
+    ]
+    assert chosen(lambda _, coarse: PAIRS if coarse else ALL) == [
+        "vision-language to half its depth"
+    ]
+    assert chosen(lambda view, _: PAIRS if view == "ssl" else OTHER_PAIRS) == [
+        "vision-language at 24 pixels",
+        "dinov2",
+    ]
+
+
+def test_nothing_is_cut_that_the_classes_need(chosen):
+    def sees(view, coarse):
+        return NOTHING if coarse else PAIRS if view == "ssl" else OTHER_PAIRS
+
+    assert chosen(sees) == WHOLE
+
+
+def test_no_shortcut_is_taken_without_evidence(chosen):
+    assert chosen(lambda *_: ALL, shots=9) == WHOLE
+    assert chosen(lambda *_: ALL, grouped=True) == WHOLE
+    assert not len(shortcut.tried_rows(np.arange(300) % 100, 100))
+    assert not len(shortcut.tried_rows(np.arange(300) % 10, 11))
+
+
+def test_many_examples_are_sampled_evenly():
+    labels = np.repeat(np.arange(100), 16)
+    assert set(np.bincount(labels[shortcut.tried_rows(labels, 100)])) == {3}
 
 
 @pytest.mark.usefixtures("offline")
@@ -42,10 +80,10 @@ def test_the_model_keeps_the_choice(tiny_siglip, colours, tmp_path, monkeypatch)
     monkeypatch.setattr(shortcut, "LEAST_EXAMPLES", 30)
     classifier = Classifier(model=tiny_siglip, fast=True)
     first = classifier.classify(colours / "train", colours / "test")
-    assert classifier.summary_.encoders == ["dinov2"]
+    assert classifier.summary_.encoders == ["vision-language at 24 pixels to half its depth"]
     classifier.save(tmp_path / "model")
     loaded = Classifier.load(tmp_path / "model")
-    assert [tower.kind for tower in loaded.model_.towers] == ["dinov2"]
+    assert [tower.describe() for tower in loaded.model_.towers] == classifier.summary_.encoders
     assert loaded.predict(colours / "train").labels == first.labels
     assert first.labels == [path.split("/")[0] for path in first.paths]
     with pytest.raises(InputError, match="without --fast"):

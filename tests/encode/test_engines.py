@@ -8,6 +8,7 @@ from surefoot import InputError
 from surefoot.adapt.zero_shot import unit
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
+from surefoot.encode.shortened import ShortenedTower
 from surefoot.encode.text import TextSide
 from surefoot.encode.torch_engine import TorchEngine
 from surefoot.encode.towers import DinoTower, LanguageTower
@@ -40,10 +41,15 @@ def test_fp32_is_what_transformers_gives(folder, paths):
         assert cosines(views[view], expected).min() > 0.9999
 
 
+@pytest.mark.parametrize("coarse_to", [None, "middle", "embedding"])
 @pytest.mark.parametrize("name", ["tiny_siglip", "tiny_clip", "tiny_dino"])
-def test_the_engines_agree_on_every_view(request, name, paths):
-    kind = DinoTower if name == "tiny_dino" else LanguageTower
-    tower = kind(Checkpoint.resolve(request.getfixturevalue(name)))
+def test_the_engines_agree_on_every_view(request, name, coarse_to, paths):
+    checkpoint = Checkpoint.resolve(request.getfixturevalue(name))
+    if name == "tiny_dino":
+        tower = DinoTower(checkpoint, settings=coarse_to and {"image_size": 168})
+    else:
+        tower = LanguageTower(checkpoint)
+        tower = ShortenedTower.of(tower, coarse=True, last=coarse_to) if coarse_to else tower
     pixels = np.stack([tower.preprocessing().pixels(Image.open(path)) for path in paths])
     devices = ["cpu"] + ["cuda"] * torch.cuda.is_available()
     for device in devices:
@@ -52,6 +58,33 @@ def test_the_engines_agree_on_every_view(request, name, paths):
         for precision, least in {"fp32": 0.9999, "int8": 0.995}.items():
             views = Encoder([tower], precision=precision).features(paths)
             assert all(cosines(views[v], expected[v]).min() > least for v in tower.views)
+
+
+def test_stopping_early_changes_no_view_and_shares_the_cache(folder, paths, empty_cache):
+    whole = Encoder([LanguageTower(Checkpoint.resolve(folder))])
+    short, coarse = (
+        Encoder([ShortenedTower.of(whole.towers[0], coarse=coarse, last="middle")])
+        for coarse in (False, True)
+    )
+    expected = whole.features(paths)
+    assert (short.cached(paths), coarse.cached(paths)) == (paths, [])
+    (empty_cache / "features.sqlite").unlink()
+    views = Encoder(short.towers).features(paths)
+    assert list(views) == ["early", "middle"]
+    assert all(np.allclose(views[view], expected[view], atol=1e-3) for view in views)
+
+
+def test_a_coarse_tower_keeps_the_positions_at_the_edges(folder):
+    whole = LanguageTower(Checkpoint.resolve(folder))
+    coarse = ShortenedTower.of(whole, coarse=True)
+    assert coarse.preprocessing().pixels(Image.new("RGB", (90, 50))).shape == (24, 24, 3)
+    full, kept = (
+        tower.model().vision_model.embeddings(torch.zeros(1, 3, side, side))[0]
+        for tower, side in ((whole, 32), (coarse, 24))
+    )
+    lines = [0, 1, 3, 4, 6, 7]
+    assert torch.allclose(kept[-36:], full[-64:].view(8, 8, -1)[lines][:, lines].flatten(0, 1))
+    assert torch.allclose(kept[:-36], full[:-64])
 
 
 def test_text_is_lower_case_and_independent_of_its_batch(folder, empty_cache):

@@ -13,7 +13,7 @@ import numpy as np
 
 from surefoot.adapt.reach import NEIGHBOURS, reach
 from surefoot.adapt.space import Space, nearest
-from surefoot.adapt.task import Task, Views
+from surefoot.adapt.task import Task, Views, spread_over_classes
 from surefoot.adapt.zero_shot import unit
 from surefoot.part import Part
 
@@ -56,7 +56,7 @@ class Novelty:
     @classmethod
     def fit(cls, task: Task) -> Self | None:
         """None if there are too few images to tell what is usual."""
-        labelled = _spread_over_classes(task.labels)[:MOST_ANCHORS]
+        labelled = spread_over_classes(task.labels)[:MOST_ANCHORS]
         views = {
             view: np.vstack([rows[labelled], task.pool[view][:MOST_ANCHORS]])
             for view, rows in task.examples.items()
@@ -166,10 +166,3 @@ def _with_named_seeds(known: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     seeds, lead = known.copy(), cosines - cosines.mean(axis=1, keepdims=True)
     seeds[np.argsort(-lead[:, named], axis=0)[:SEEDS_BY_NAME], named] = 1
     return seeds
-
-
-def _spread_over_classes(labels: np.ndarray) -> np.ndarray:
-    """Positions in an order that gives each class its first example before any has a second."""
-    by_class = np.argsort(labels, kind="stable")
-    turn = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
-    return by_class[np.argsort(turn, kind="stable")]

@@ -32,3 +32,10 @@ class Task:
     text: np.ndarray
     logit_scale: float
     prior: np.ndarray | None = None
+
+
+def spread_over_classes(labels: np.ndarray) -> np.ndarray:
+    """Positions in an order that gives each class its first example before any has a second."""
+    by_class = np.argsort(labels, kind="stable")
+    turn = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
+    return by_class[np.argsort(turn, kind="stable")]

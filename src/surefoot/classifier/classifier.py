@@ -7,7 +7,7 @@ from typing import Any, Self
 from surefoot.classifier.fitting import fit_model
 from surefoot.classifier.model import Model
 from surefoot.classifier.names import Names, merge_names, parse_names
-from surefoot.classifier.predicting import predict
+from surefoot.classifier.predicting import OnRows, predict
 from surefoot.classifier.results import FitSummary, Predictions
 from surefoot.classifier.settings import Settings
 from surefoot.encode.encoder import Encoder
@@ -66,9 +66,16 @@ class Classifier:
         self._fit(examples, classes, None if unlabelled is None else list_images(unlabelled))
         return self
 
-    def predict(self, images: Images, *, target_accuracy: float | None = None) -> Predictions:
-        """Label images. An image's label and confidence never depend on the other images."""
-        return self._predict(_checked_listing(images, target_accuracy), target_accuracy)
+    def predict(
+        self, images: Images, *, target_accuracy: float | None = None, on_rows: OnRows | None = None
+    ) -> Predictions:
+        """Label images. An image's label and confidence never depend on the other images.
+
+        Args:
+            on_rows: Called with the columns path, label and confidence, as each run of about a
+                thousand images is done.
+        """
+        return self._predict(_checked_listing(images, target_accuracy), target_accuracy, on_rows)
 
     def classify(
         self,
@@ -77,11 +84,12 @@ class Classifier:
         *,
         classes: Names | None = None,
         target_accuracy: float | None = None,
+        on_rows: OnRows | None = None,
     ) -> Predictions:
         """`fit` with `images` as the unlabelled pool, then `predict`."""
         listing = _checked_listing(images, target_accuracy)
         summary = self._fit(examples, classes, listing)
-        predictions = self._predict(listing, target_accuracy)
+        predictions = self._predict(listing, target_accuracy, on_rows)
         return replace(predictions, encoded=predictions.encoded + summary.encoded)
 
     def with_classes(self, classes: Names) -> Self:
@@ -101,11 +109,7 @@ class Classifier:
         cls, folder: str | os.PathLike[str], *, precision: str = "auto", ray: str | None = None
     ) -> Self:
         """Read a model folder. It runs in the precision of its fit, where this machine can."""
-        model = Model.load(folder)
-        # fp16 needs a GPU, so there "auto" stands: fp16 if there is one, and otherwise int8.
-        if precision == "auto" and model.origin.get("precision") in ("int8", "fp32"):
-            precision = model.origin["precision"]
-        return cls(precision=precision, ray=ray)._with_model(model)
+        return cls(precision=precision, ray=ray)._with_model(Model.load(folder))
 
     def _with_model(self, model: Model) -> Self:
         classifier = type(self)(**vars(self.settings))
@@ -119,10 +123,15 @@ class Classifier:
         self._model, self.summary_ = fit_model(self.settings, examples, parse_names(classes), pool)
         return self.summary_
 
-    def _predict(self, listing: Listing, target_accuracy: float | None) -> Predictions:
-        settings = self.settings
-        encoder = Encoder(self.model_.towers, precision=settings.precision, ray=settings.ray)
-        return predict(self.model_, encoder, listing, target_accuracy)
+    def _predict(
+        self, listing: Listing, target_accuracy: float | None, on_rows: OnRows | None
+    ) -> Predictions:
+        model, precision = self.model_, self.settings.precision
+        # fp16 needs a GPU, so there "auto" stands: fp16 if there is one, and otherwise int8.
+        if precision == "auto" and model.origin.get("precision") in ("int8", "fp32"):
+            precision = model.origin["precision"]
+        encoder = Encoder(model.towers, precision=precision, ray=self.settings.ray)
+        return predict(model, encoder, listing, target_accuracy, on_rows)
 
 
 def _checked_listing(images: Images, target_accuracy: float | None) -> Listing:

@@ -10,14 +10,13 @@ from surefoot.adapt import Head
 from surefoot.adapt.novelty import Novelty
 from surefoot.adapt.task import Task
 from surefoot.classifier import findings, material, tuning
+from surefoot.classifier.features import Features
 from surefoot.classifier.model import Model
 from surefoot.classifier.names import merge_names
 from surefoot.classifier.results import FitSummary
 from surefoot.classifier.settings import Settings
-from surefoot.classifier.shortcut import cheapest_towers
 from surefoot.encode import checkpoint
 from surefoot.encode.checkpoint import Checkpoint
-from surefoot.encode.encoder import Encoder
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower
 from surefoot.encode.towers import DinoTower, LanguageTower
@@ -37,24 +36,20 @@ def fit_model(
     text = TextSide(Checkpoint.resolve(settings.model), settings.template)
     names = text.embed(classes)  # first, since a bad prompt should not wait for the images
 
-    sample = material.sample_listing(unlabelled)
-    encoder = _encoder(settings, image_towers(settings, examples.paths, sample.paths))
-    labelled = material.encode_examples(encoder, examples)
-    column = {name: index for index, name in enumerate(classes)}
-    labels = np.array([column[name] for name in labelled.labels], np.int64)
+    material.check_count(examples)
+    no_images, no_labels = {"embedding": names[:0]}, np.zeros(0, np.int64)
+    blank = Task(
+        classes, no_images, no_labels, no_labels, no_images, names, text.logit_scale(), prior
+    )
+    features, sample = Features(settings, blank), material.sample_listing(unlabelled)
 
-    def task_with(pool: list[bytes]) -> Task:
-        no_images = {"embedding": names[:0]}
-        views = encoder.read(labelled.digests + pool) if labelled.digests or pool else no_images
-        shown = {view: rows[: len(labels)] for view, rows in views.items()}
-        pooled = {view: rows[len(labels) :] for view, rows in views.items()}
-        scale = text.logit_scale()
-        return Task(classes, shown, labels, labelled.groups, pooled, names, scale, prior)
-
+    towers = image_towers(settings, examples.paths, sample.paths)
     if settings.fast:
-        encoder = _encoder(settings, cheapest_towers(encoder.towers, task_with([])))
+        towers = features.cheapest_towers(towers, examples)
+    encoder = features.checked_encoder(towers, examples.paths, sample.paths)
+    labelled = material.encode_examples(encoder, examples)
     pool = material.encode_pool(encoder, sample, labelled)
-    task, towers = task_with(pool.digests), encoder.towers
+    task = features.task(encoder, labelled, pool.digests)
     head: Head
     if settings.method in tuning.TUNERS:
         towers, text, head = tuning.fit_tuned(
@@ -81,14 +76,15 @@ def fit_model(
     held_out = getattr(head, "held_out_", None)
     summary = FitSummary(
         method=settings.method,
-        encoders=[tower.kind for tower in towers],
+        encoders=[tower.describe() for tower in towers],
+        precision=used.precision,
         examples=dict.fromkeys(classes, 0) | Counter(labelled.labels),
         unlabelled=len(pool.digests),
-        encoded=labelled.encoded + pool.encoded,
-        suspects=findings.suspects(held_out, labels, labelled.paths),
+        encoded=len(features.fresh),
+        suspects=findings.suspects(held_out, task.labels, labelled.paths),
         skipped_examples=labelled.skipped,
         skipped_unlabelled=pool.skipped,
-        held_out=findings.reliability(held_out, labels),
+        held_out=findings.reliability(held_out, task.labels),
     )
     side = text if "embedding" in task.examples else None
     return Model(classes, towers, head, side, novelty, origin), summary
@@ -101,10 +97,6 @@ def image_towers(settings: Settings, examples: list[str], pool: list[str]) -> li
         # The pool alone, so that one more example does not start SimCLR afresh.
         towers += _self_supervised(settings, pool or examples)
     return towers
-
-
-def _encoder(settings: Settings, towers: list[Tower]) -> Encoder:
-    return Encoder(towers, precision=settings.precision, ray=settings.ray)
 
 
 def _self_supervised(settings: Settings, paths: list[str]) -> list[Tower]:

@@ -11,6 +11,7 @@ from surefoot.part import Part
 
 TOWERS = {
     "vision-language": "surefoot.encode.towers:LanguageTower",
+    "shortened-vision-language": "surefoot.encode.shortened:ShortenedTower",
     "prompted-vision-language": "surefoot.train.prompts.tower:PromptedTower",
     "dinov2": "surefoot.encode.towers:DinoTower",
     "resnet": "surefoot.encode.towers:ResNetTower",

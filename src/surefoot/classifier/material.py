@@ -24,7 +24,6 @@ class Labelled:
     labels: list[str]
     groups: np.ndarray
     skipped: list[Skipped]
-    encoded: int
 
 
 @dataclass(frozen=True)
@@ -33,16 +32,19 @@ class Pool:
 
     digests: list[bytes]
     skipped: list[Skipped]
-    encoded: int
 
 
-def encode_examples(encoder: Encoder, examples: Examples) -> Labelled:
-    """Encode the examples. Copies of an image count once, and join their groups."""
+def check_count(examples: Examples) -> None:
+    """Refuse more examples than a head can take."""
     if len(examples.paths) > MAX_EXAMPLES:
         raise InputError(
             f"{len(examples.paths):,} examples are over the limit of {MAX_EXAMPLES:,}. "
             "Use some of them, or train a network with `surefoot train`."
         )
+
+
+def encode_examples(encoder: Encoder, examples: Examples) -> Labelled:
+    """Encode the examples. Copies of an image count once, and join their groups."""
     encoding, skipped = encode_listing(encoder, Listing(Path(), examples.paths, examples.skipped))
     copies: dict[bytes, list[int]] = {}
     for digest, row in sorted(zip(encoding.digests, encoding.rows, strict=True)):
@@ -55,7 +57,6 @@ def encode_examples(encoder: Encoder, examples: Examples) -> Labelled:
         [examples.labels[row] for row in kept],
         _group_numbers([{examples.groups[row] for row in rows} - {""} for rows in copies.values()]),
         skipped,
-        encoding.encoded,
     )
 
 
@@ -73,19 +74,24 @@ def sample_listing(listing: Listing | None) -> Listing:
 
 
 def encode_listing(encoder: Encoder, listing: Listing) -> tuple[Encoding, list[Skipped]]:
-    """The encoding, and every file that is left out. There must be one that is not."""
+    """The encoding, and every file that is left out."""
     encoding = encoder.encode(listing.paths)
-    failed = [Skipped(listing.names[row], why) for row, why in encoding.failures.items()]
-    if failed and not encoding.rows:
+    return encoding, left_out(listing, encoding.failures)
+
+
+def left_out(listing: Listing, failures: dict[int, str]) -> list[Skipped]:
+    """Every file that is left out. There must be one that is not."""
+    failed = [Skipped(listing.names[row], why) for row, why in failures.items()]
+    if failed and len(failed) == len(listing.names):
         raise InputError(f"No image can be read. {failed[0].path}: {failed[0].reason}.")
-    return encoding, listing.skipped + failed
+    return listing.skipped + failed
 
 
 def encode_pool(encoder: Encoder, listing: Listing, labelled: Labelled) -> Pool:
     """Encode unlabelled images. An example left among them would vouch for itself."""
     encoding, skipped = encode_listing(encoder, listing)
     digests = sorted(set(encoding.digests).difference(labelled.digests))
-    return Pool(digests, skipped, encoding.encoded)
+    return Pool(digests, skipped)
 
 
 def _refuse_conflicts(examples: Examples, copies: list[list[int]]) -> None:

@@ -25,7 +25,8 @@ class FitSummary:
     """What a fit used.
 
     Attributes:
-        encoders: The kinds of image encoder that the model runs.
+        encoders: The image encoders that the model runs.
+        precision: What it runs them in.
         examples: The number of distinct examples of each class.
         unlabelled: The number of distinct unlabelled images.
         encoded: How many of all those were new to the cache.
@@ -34,6 +35,7 @@ class FitSummary:
 
     method: str
     encoders: list[str]
+    precision: str
     examples: dict[str, int]
     unlabelled: int
     encoded: int

@@ -27,7 +27,7 @@ class Settings:
         tuner_steps: The length of a prompt tuner's training, if not its default.
         dac: Calibrate a tuned model's new classes with DAC.
         pid: Train a gradient-fitted head under the PID controller.
-        fast: Leave out an encoder, if the examples show that it adds nothing.
+        fast: Cut the encoders down as far as the examples show to be safe.
         precision: "auto", "int8", "fp16" or "fp32".
         ray: The address of a Ray cluster to encode on.
     """

@@ -1,50 +1,75 @@
-"""`--fast`: leaving out an encoder, if the user's own examples show that it adds nothing."""
+"""`--fast`: the cheapest form of the encoders that does as well on the user's own examples."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from surefoot.adapt import DefaultHead
-from surefoot.adapt.task import Task
+from surefoot.adapt.task import Task, spread_over_classes
+from surefoot.encode.shortened import ShortenedTower
 from surefoot.encode.tower import Tower
+from surefoot.encode.towers import DinoTower, LanguageTower
 
 # Fewer examples than these cannot show that a shortcut is safe, so none is taken.
 LEAST_PER_CLASS = 4
 LEAST_EXAMPLES = 40
-# The mean probability of held-out examples' own classes may fall by this much. It falls with
-# accuracy and with calibration, is far less noisy than either, and falls about twice as far as
-# accuracy does once the pool has been used.
+# With many examples a class, any encoder gets those of one session right. A few are a harder test.
+TRIED_EXAMPLES, TRIED_PER_CLASS = 200, 3
+# The mean probability of held-out examples' own classes may fall by this much, its standard error
+# included. It falls with accuracy and with calibration, is far less noisy than either, and falls
+# about twice as far as accuracy does once the pool has been used.
 TOLERANCE = 0.025
+COARSE_DINO = 168  # pixels, which halves the patches
 
 
-def cheapest_towers(towers: Sequence[Tower], task: Task) -> list[Tower]:
-    """The one tower that does as well as all of them on `task`'s examples, or else all.
+def tried_rows(labels: np.ndarray, classes: int) -> np.ndarray:
+    """The examples on which to try shortcuts: none if there are too few."""
+    counts = np.bincount(labels, minlength=classes)
+    if counts.min() < LEAST_PER_CLASS or counts.sum() < LEAST_EXAMPLES:
+        return labels[:0]
+    # Neighbours in a list are often frames of one scene.
+    order = np.random.default_rng(0).permutation(len(labels))
+    return order[
+        spread_over_classes(labels[order])[: max(TRIED_EXAMPLES, TRIED_PER_CLASS * classes)]
+    ]
 
-    The towers come in order of falling cost.
+
+def cheapest_towers(towers: list[Tower], task_of: Callable[[list[Tower]], Task]) -> list[Tower]:
+    """The first shortcut that does as well as `towers`, or else those.
+
+    Args:
+        task_of: Gives the tried examples as some towers see them, with no pool.
     """
-    counts = np.bincount(task.labels, minlength=len(task.classes))
-    if len(towers) > 1 and counts.min() >= LEAST_PER_CLASS and counts.sum() >= LEAST_EXAMPLES:
-        full = _quality(task)
-        for tower in reversed(towers):
-            if _quality(restricted(task, [tower])) >= full - TOLERANCE:
-                return [tower]
-    return list(towers)
+    full = _held_out_chances(task_of(towers))
+    if not len(full):
+        return towers
+    whole, *others = towers
+    assert isinstance(whole, LanguageTower)
+    # One pass to the end puts every coarse view in the cache.
+    task_of([ShortenedTower.of(whole, coarse=True)])
+    for shortcut in _shortcuts(whole, others):
+        losses = full - _held_out_chances(task_of(shortcut))
+        if losses.mean() + losses.std() / np.sqrt(len(losses)) <= TOLERANCE:
+            return shortcut
+    return towers
 
 
-def restricted(task: Task, towers: Sequence[Tower]) -> Task:
-    """The task with the views of these towers alone."""
-    views = [view for tower in towers for view in tower.views]
-    return replace(
-        task,
-        examples={view: task.examples[view] for view in views},
-        pool={view: task.pool[view] for view in views},
-    )
+def _shortcuts(whole: LanguageTower, others: Sequence[Tower]) -> Iterator[list[Tower]]:
+    """In order of rising cost."""
+    for last in ("middle", "late", "embedding"):
+        yield [ShortenedTower.of(whole, coarse=True, last=last)]
+    for last in ("middle", "late"):
+        yield [ShortenedTower.of(whole, coarse=False, last=last)]
+    for other in others:
+        yield [ShortenedTower.of(whole, coarse=True), other]
+        yield [whole]
+        if isinstance(other, DinoTower):
+            yield [whole, DinoTower(other.checkpoint, settings={"image_size": COARSE_DINO})]
 
 
-def _quality(task: Task) -> float:
-    """NaN, which passes no comparison, unless the groups let every class be held out."""
-    held_out = DefaultHead().fit(task).held_out_
+def _held_out_chances(task: Task) -> np.ndarray:
+    """The probability of each example's own class, or none if too few can be held out."""
+    held_out = DefaultHead().fit(task).held_out_ if len(task.labels) >= LEAST_EXAMPLES else None
     if held_out is None or (np.ptp(held_out.logits, axis=1) == 0).mean() > 0.5:
-        return np.nan
-    return float(np.exp(held_out.log_probability_of(task.labels)).mean())
+        return np.zeros(0)
+    return np.exp(held_out.log_probability_of(task.labels))

@@ -1,5 +1,7 @@
 """The entry point: registers the commands, and turns errors into one line and an exit code."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -31,6 +33,9 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Exit codes: 0 done, 1 a requested threshold failed, 2 bad input."""
     from surefoot.cli.progress_bars import draw
 
+    # Collecting among PyTorch's million objects costs a second on the way in and on the way out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
     try:

@@ -47,7 +47,7 @@ Pid = Annotated[
 ]
 Fast = Annotated[
     bool,
-    typer.Option("--fast", help="Leave out an encoder, if the examples show that it adds nothing."),
+    typer.Option("--fast", help="Cut the encoders down as far as the examples show to be safe."),
 ]
 Precision = Annotated[
     str, typer.Option(help="int8, fp16 or fp32. auto is int8 on a CPU and fp16 on a GPU.")

@@ -75,7 +75,7 @@ def print_fit(summary: "FitSummary") -> None:
         + (f" ({named:,} by name alone)" if named else "")
         + f" on {count(sum(summary.examples.values()), 'example')}"
         + f" and {count(summary.unlabelled, 'unlabelled image')}"
-        + f" (encoders: {', '.join(summary.encoders)})."
+        + f" (encoders: {', '.join(summary.encoders)}; {summary.precision})."
     )
     print_skipped("example", summary.skipped_examples)
     print_list(

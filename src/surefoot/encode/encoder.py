@@ -1,8 +1,8 @@
 """Features of image files: from the cache, or else encoded into it."""
 
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import asdict, dataclass
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,9 +16,7 @@ from surefoot.errors import InputError
 from surefoot.io.images import UnreadableImage, check_file
 
 if TYPE_CHECKING:
-    from collections.abc import Generator
-
-    from surefoot.encode.pipeline import Encoded
+    from surefoot.encode.pipeline import Encoded, Pipeline
 
 # Half the disk, at a rounding error far below the difference between any two images.
 STORED = np.float16
@@ -32,13 +30,17 @@ class Encoding:
         rows: Positions in that list of the files whose features are now in the cache.
         digests: The content digest of each of those.
         failures: The reason for each other position.
-        encoded: How many images were new to the cache.
     """
 
     rows: list[int]
     digests: list[bytes]
     failures: dict[int, str]
-    encoded: int
+
+    def extend(self, later: "Encoding") -> None:
+        """Take in the next run of the same list."""
+        self.rows.extend(later.rows)
+        self.digests.extend(later.digests)
+        self.failures.update(later.failures)
 
 
 class Encoder:
@@ -47,6 +49,9 @@ class Encoder:
     Args:
         precision: "auto", "int8", "fp16" or "fp32".
         ray: The address of a Ray cluster that encodes in place of this machine.
+
+    Attributes:
+        fresh: The digests of the images that it has put in the cache.
     """
 
     def __init__(
@@ -55,22 +60,47 @@ class Encoder:
         self.towers = list(towers)
         self.runtime = Runtime.choose(precision)
         self.ray = ray
+        self.fresh: set[bytes] = set()
+
+    def reference(self) -> "Encoder":
+        """The same towers as PyTorch runs them in float32, on fully decoded images."""
+        exact = Encoder(self.towers, precision="fp32")
+        exact.runtime = replace(exact.runtime, exports=False)
+        return exact
+
+    def cached(self, paths: Sequence[str]) -> list[str]:
+        """Those of the files whose features are in the cache."""
+        with Cache() as cache:
+            digests, _ = identify(cache, paths)
+            absent = cache.missing(self.view_ids.values(), digests.values())
+        return [paths[row] for row, digest in digests.items() if digest not in absent]
 
     def encode(self, paths: Sequence[str]) -> Encoding:
         """Put every readable file's features in the cache, each as soon as it is ready."""
-        with Cache() as cache:
-            digests, failures = identify(cache, paths)
+        (encoding,) = self.stream(paths, max(len(paths), 1))
+        return encoding
+
+    def stream(self, paths: Sequence[str], size: int) -> Generator[Encoding, None, None]:
+        """`encode`, with a result for each run of `size` files as soon as that run is ready."""
+        with Cache() as cache, ExitStack() as stack:
+            digests, unreadable = identify(cache, paths)
             absent = cache.missing(self.view_ids.values(), digests.values())
             missing = {digest: paths[row] for row, digest in digests.items() if digest in absent}
-            undecodable = self._fill(cache, missing) if missing else {}
-        failures |= {row: undecodable[d] for row, d in digests.items() if d in undecodable}
-        rows = [row for row in digests if row not in failures]
-        return Encoding(
-            rows,
-            [digests[row] for row in rows],
-            dict(sorted(failures.items())),
-            len(missing) - len(undecodable),
-        )
+            encoded = stack.enter_context(closing(self._fill(cache, missing)))
+            bar = progress.silent if missing else progress.task
+            advance = stack.enter_context(bar("Reading features", len(paths)))
+            outcomes: dict[bytes, str | None] = {}
+            for start in range(0, max(len(paths), 1), size):
+                rows, failures = range(len(paths))[start : start + size], {}
+                for row in rows:
+                    digest = digests.get(row, b"")
+                    while digest in absent and digest not in outcomes:
+                        outcomes.update([next(encoded)])
+                    if reason := unreadable.get(row) or outcomes.get(digest):
+                        failures[row] = reason
+                kept = [row for row in rows if row not in failures]
+                yield Encoding(kept, [digests[row] for row in kept], failures)
+                advance(len(rows))
 
     def read(self, digests: Sequence[bytes]) -> dict[str, np.ndarray]:
         """The views of one or more encoded images, each float32 of shape (images, width)."""
@@ -95,33 +125,38 @@ class Encoder:
                 ids |= {view: cache.view(identity | {"view": view}) for view in tower.views}
         return ids
 
-    def _fill(self, cache: Cache, missing: dict[bytes, str]) -> dict[bytes, str]:
-        """Encode one file for each missing digest, and return the reasons for any that fail."""
+    def _fill(
+        self, cache: Cache, missing: dict[bytes, str]
+    ) -> Generator[tuple[bytes, str | None], None, None]:
+        """Encode one file for each missing digest, and give the digest with any reason to fail."""
         expected = {path: digest for digest, path in missing.items()}
-        failures = {}
         with (
             closing(self._run(list(expected))) as results,
             progress.task("Encoding images", len(expected)) as advance,
         ):
             for result in results:
-                digest = expected[result.path]
-                if result.failure or result.digest != digest:
-                    failures[digest] = result.failure or "the file changed while it was read"
-                else:
-                    cache.put(
-                        digest, {self.view_ids[v]: _stored(x) for v, x in result.views.items()}
-                    )
+                digest, failure = expected[result.path], result.failure
+                if not failure and result.digest != digest:
+                    failure = "the file changed while it was read"
+                if not failure:
+                    views = result.views.items()
+                    cache.put(digest, {self.view_ids[view]: _stored(x) for view, x in views})
+                    self.fresh.add(digest)
                 advance(1)
-        return failures
+                yield digest, failure
 
-    def _run(self, paths: list[str]) -> "Generator[Encoded, None, None]":
+    def _run(self, paths: list[str]) -> Generator["Encoded", None, None]:
         if self.ray:
             from surefoot.encode.cluster import encode_on_ray
 
             return encode_on_ray(self.ray, self.towers, self.runtime, paths)
+        return self._pipeline.run(paths)
+
+    @cached_property
+    def _pipeline(self) -> "Pipeline":
         from surefoot.encode.pipeline import Pipeline
 
-        return Pipeline(self.towers, self.runtime).run(paths)
+        return Pipeline(self.towers, self.runtime)
 
 
 def identify(cache: Cache, paths: Sequence[str]) -> tuple[dict[int, bytes], dict[int, str]]:

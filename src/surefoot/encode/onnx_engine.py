@@ -40,7 +40,8 @@ def export(tower: Tower, identity: object, *, int8: bool) -> Path:
     """The tower's graph in the cache, written now unless a whole one is there."""
     preprocessing = tower.preprocessing()
     levels = weight_levels() if int8 else None
-    folder = cache_folder() / "engines" / fingerprint([identity, asdict(preprocessing), levels])
+    name = fingerprint([identity, tower.views, asdict(preprocessing), levels])
+    folder = cache_folder() / "engines" / name
     folder.parent.mkdir(parents=True, exist_ok=True)
     graph_file, seal = folder / "graph.onnx", folder / "sha256"
     with FileLock(folder.with_suffix(".lock")):

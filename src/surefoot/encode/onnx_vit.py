@@ -12,7 +12,7 @@ from onnx import TensorProto
 from torch import nn
 
 from surefoot.encode.onnx_graph import RUNTIME_DOMAIN, TINY, Graph
-from surefoot.encode.towers import layer_depths
+from surefoot.encode.towers import layer_depths, layers_needed
 from surefoot.errors import choose
 
 _ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -24,7 +24,9 @@ _ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
 _GELU_DIP = 0.2  # none of these goes further below zero, so a token's maximum gives its size
 
 
-def write_language_tower(graph: Graph, model: Any, prompts: Sequence[np.ndarray] = ()) -> None:
+def write_language_tower(
+    graph: Graph, model: Any, views: Sequence[str], prompts: Sequence[np.ndarray] = ()
+) -> None:
     """The views of `torch_views.LanguageViews`.
 
     Entry i of `prompts`, of shape (1, count, width), follows the patches into layer i.
@@ -36,7 +38,9 @@ def write_language_tower(graph: Graph, model: Any, prompts: Sequence[np.ndarray]
         tokens = graph.op("Concat", tokens, prompts[0], axis=1)
     if is_clip:
         tokens = _norm(graph, tokens, vision.pre_layrnorm)
-    tokens = _layers(graph, tokens, vision.encoder.layers, config, prompts)
+    tokens = _layers(graph, tokens, vision.encoder.layers, config, views, prompts)
+    if "embedding" not in views:
+        return
     if prompts:
         tokens = graph.op("Slice", tokens, [0], [-prompts[0].shape[1]], [1])
     tokens = _norm(graph, tokens, vision.post_layernorm)
@@ -81,15 +85,16 @@ def _layers(
     tokens: str,
     layers: Sequence[nn.Module],
     config: Any,
+    views: Sequence[str],
     prompts: Sequence[np.ndarray],
 ) -> str:
     depths = layer_depths(len(layers))
-    for done, layer in enumerate(layers, start=1):
+    for done, layer in enumerate(layers[: layers_needed(len(layers), views)], start=1):
         tokens = _layer(graph, tokens, layer, config)
         if done < len(prompts):
             patches = graph.op("Slice", tokens, [0], [-prompts[done].shape[1]], [1])
             tokens = graph.op("Concat", patches, prompts[done], axis=1)
-        for view in (view for view, depth in depths.items() if depth == done):
+        for view in (view for view in views if depths.get(view) == done):
             graph.output(view, graph.op("ReduceMean", tokens, [1]))
     return tokens
 

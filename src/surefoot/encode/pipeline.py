@@ -21,6 +21,7 @@ R = TypeVar("R")
 TORCH_BATCH = {"cpu": 8, "cuda": 64, "mps": 32}
 # A JPEG is decoded at no less than this multiple of the size that a tower reads.
 DRAFT_MARGIN = 1.5
+LEAST_DETAIL = 224  # pixels. Towers that read no more share one decoding.
 
 
 @dataclass
@@ -37,7 +38,7 @@ Decoded = tuple[Encoded, list[np.ndarray]]
 
 
 class Pipeline:
-    """Loaded towers. Each image is read and decoded once for all of them."""
+    """Loaded towers. Each image is read once for all of them."""
 
     def __init__(
         self, towers: Sequence[Tower], runtime: Runtime, streams: int | None = None
@@ -46,8 +47,13 @@ class Pipeline:
         self._engines = [runtime.engine(tower) for tower in towers]
         self._streams = streams or cpu_count(only_physical_cores=True)
         self._batch = 1 if all(map(runtime.on_onnx, towers)) else TORCH_BATCH[runtime.device]
-        detail = max(preprocessing.longest_side for preprocessing in self._preprocessings)
-        self._min_side = None if runtime.precision == "fp32" else int(DRAFT_MARGIN * detail)
+        # Each tower has its own, so that its features do not depend on which others run.
+        self._min_sides = [
+            None
+            if runtime.precision == "fp32"
+            else int(DRAFT_MARGIN * max(p.longest_side, LEAST_DETAIL))
+            for p in self._preprocessings
+        ]
 
     def run(self, paths: Iterable[str]) -> Generator[Encoded, None, None]:
         """Encode files in order, with a bounded number under way."""
@@ -62,12 +68,11 @@ class Pipeline:
     def _decode(self, path: str) -> Decoded:
         try:
             content = read_file(path)
-            image = decode_image(content, min_side=self._min_side)
+            images = {side: decode_image(content, min_side=side) for side in set(self._min_sides)}
         except UnreadableImage as error:
             return Encoded(path, failure=str(error)), []
-        return Encoded(path, content_digest(content)), [
-            p.pixels(image) for p in self._preprocessings
-        ]
+        readers = zip(self._preprocessings, self._min_sides, strict=True)
+        return Encoded(path, content_digest(content)), [p.pixels(images[s]) for p, s in readers]
 
     def _infer(self, batch: list[Decoded]) -> list[Encoded]:
         readable = [(result, pixels) for result, pixels in batch if pixels]

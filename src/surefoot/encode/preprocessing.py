@@ -1,6 +1,6 @@
 """From a decoded image to the pixels that a tower reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,15 @@ class Preprocessing:
     def longest_side(self) -> int:
         """The most detail that is read from an image, in pixels."""
         return int(np.max(self.resize_to or self.size))
+
+    def resized(self, side: int) -> "Preprocessing":
+        """The same view of the image, as a square of another size."""
+        scale, before = side / self.size[0], self.resize_to
+        if isinstance(before, tuple):
+            before = round(before[0] * scale), round(before[1] * scale)
+        elif before:
+            before = round(before * scale)
+        return replace(self, size=(side, side), resize_to=before)
 
     def pixels(self, image: Image.Image) -> np.ndarray:
         """A uint8 array of shape (height, width, 3)."""

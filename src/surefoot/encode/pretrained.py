@@ -27,10 +27,15 @@ def load_model(checkpoint: Checkpoint, model_types: Sequence[str] = LANGUAGE_MOD
 
 def check_type(checkpoint: Checkpoint, model_types: Sequence[str]) -> None:
     """Refuse a checkpoint of another architecture before its weights are downloaded."""
-    found = load_with(transformers.AutoConfig, checkpoint).model_type
+    found = load_config(checkpoint).model_type
     if found not in model_types:
         wanted = " or ".join(model_types)
         raise InputError(f"{checkpoint.name} is a {found} model. Give a {wanted} checkpoint.")
+
+
+def load_config(checkpoint: Checkpoint) -> Any:
+    """The checkpoint's architecture."""
+    return load_with(transformers.AutoConfig, checkpoint)
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:

@@ -28,10 +28,15 @@ class Engine(Protocol):
 
 @dataclass(frozen=True)
 class Runtime:
-    """A device, "cpu", "cuda" or "mps", and a precision other than "auto"."""
+    """A device, "cpu", "cuda" or "mps", and a precision other than "auto".
+
+    Attributes:
+        exports: Whether a CPU runs ONNX graphs, which a few images do not repay.
+    """
 
     device: str
     precision: str
+    exports: bool = True
 
     @classmethod
     def choose(cls, precision: str = "auto") -> "Runtime":
@@ -49,7 +54,7 @@ class Runtime:
 
     def on_onnx(self, tower: Tower) -> bool:
         """Whether the tower runs on ONNX Runtime here."""
-        return self.device == "cpu" and tower.has_graph
+        return self.device == "cpu" and self.exports and tower.has_graph
 
     def identity(self, tower: Tower) -> dict[str, Any]:
         """All that a tower's features depend on, but for the image."""

@@ -7,26 +7,28 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from surefoot.encode.towers import layer_depths
-
-
-def _mean_tokens(states: Sequence[Tensor]) -> dict[str, Tensor]:
-    depths = layer_depths(len(states) - 1)
-    return {view: states[depth].float().mean(1) for view, depth in depths.items()}
+from surefoot.encode.towers import layer_depths, layers_needed
 
 
 class LanguageViews(nn.Module):
-    """SigLIP's or CLIP's image embedding, and the mean token at three depths."""
+    """SigLIP's or CLIP's image embedding, and the mean token at three depths, or some of those."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, views: Sequence[str]) -> None:
         super().__init__()
-        self.vision = model.vision_model
+        self.vision, self.views = model.vision_model, views
         self.projection = getattr(model, "visual_projection", nn.Identity())
+        layers = self.vision.encoder.layers
+        self.depths = layer_depths(len(layers))
+        del layers[layers_needed(len(layers), views) :]
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         output = self.vision(pixel_values=pixels, output_hidden_states=True)
-        embedding = self.projection(output.pooler_output)
-        return {"embedding": embedding, **_mean_tokens(output.hidden_states)}
+        return {
+            view: output.hidden_states[self.depths[view]].float().mean(1)
+            if view in self.depths
+            else self.projection(output.pooler_output)
+            for view in self.views
+        }
 
 
 class DinoViews(nn.Module):

@@ -52,6 +52,10 @@ class Tower(ABC):
         """Write what `module` computes for one image as ONNX."""
         raise NotImplementedError
 
+    def describe(self) -> str:
+        """What a summary calls it."""
+        return self.kind
+
     def identity(self) -> dict[str, Any]:
         """All that the output depends on, but for the image and the engine."""
         return {

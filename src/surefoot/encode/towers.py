@@ -1,6 +1,7 @@
 """The pretrained image encoders."""
 
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from surefoot.encode.cache import Cache
@@ -22,6 +23,15 @@ def layer_depths(layers: int) -> dict[str, int]:
     return {view: max(layers * (i + 1) // 4, 1) for i, view in enumerate(LAYER_VIEWS)}
 
 
+def layers_needed(layers: int, views: Sequence[str]) -> int:
+    """How many layers give these views."""
+    return max(layer_depths(layers).get(view, layers) for view in views)
+
+
+def _imagenet(settings: dict[str, Any]) -> Preprocessing:
+    return IMAGENET.resized(settings.get("image_size", IMAGENET.size[0]))
+
+
 class LanguageTower(Tower):
     """The image side of a SigLIP or CLIP checkpoint."""
 
@@ -41,15 +51,21 @@ class LanguageTower(Tower):
             settings = cache.fact(["preprocessing", self.checkpoint.revision], read)
         return Preprocessing.from_settings(settings)
 
-    def module(self) -> "torch.nn.Module":
-        from surefoot.encode import pretrained, torch_views
+    def model(self) -> Any:
+        """The `transformers` model."""
+        from surefoot.encode import pretrained
 
-        return torch_views.LanguageViews(pretrained.load_model(self.checkpoint))
+        return pretrained.load_model(self.checkpoint)
+
+    def module(self) -> "torch.nn.Module":
+        from surefoot.encode import torch_views
+
+        return torch_views.LanguageViews(self.model(), self.views)
 
     def write_graph(self, graph: "Graph") -> None:
-        from surefoot.encode import onnx_vit, pretrained
+        from surefoot.encode import onnx_vit
 
-        onnx_vit.write_language_tower(graph, pretrained.load_model(self.checkpoint))
+        onnx_vit.write_language_tower(graph, self.model(), self.views)
 
 
 class DinoTower(Tower):
@@ -61,7 +77,10 @@ class DinoTower(Tower):
     checkpoint: Checkpoint
 
     def preprocessing(self) -> Preprocessing:
-        return IMAGENET
+        return _imagenet(self.settings)
+
+    def describe(self) -> str:
+        return self.kind + (f" at {self.settings['image_size']} pixels" if self.settings else "")
 
     def module(self) -> "torch.nn.Module":
         from surefoot.encode import pretrained, torch_views
@@ -82,8 +101,7 @@ class ResNetTower(Tower):
     checkpoint: Checkpoint
 
     def preprocessing(self) -> Preprocessing:
-        side = self.settings.get("image_size", IMAGENET.size[0])
-        return replace(IMAGENET, size=(side, side))
+        return _imagenet(self.settings)
 
     def module(self) -> "torch.nn.Module":
         from surefoot.encode import pretrained, torch_views

@@ -1,7 +1,7 @@
 """Labelled examples, from a folder per class, a table or a mapping."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
@@ -27,6 +27,12 @@ class Examples:
     groups: list[str] = field(default_factory=list)
     classes: tuple[str, ...] = ()
     skipped: list[Skipped] = field(default_factory=list)
+
+    def take(self, rows: Sequence[int]) -> "Examples":
+        """Some of the examples."""
+        columns = self.paths, self.labels, self.groups
+        paths, labels, groups = ([column[row] for row in rows] for column in columns)
+        return Examples(paths, labels, groups, self.classes)
 
 
 ExampleSource = Examples | str | os.PathLike[str] | Mapping[str, str] | Mapping[Path, str]

@@ -32,11 +32,14 @@ def classify(
 ) -> None:
     """Label a folder of images, from examples, class names or both."""
     options.check_output(output, examples)
-    classifier = options.new_classifier(context)
+    from surefoot.io.early_results import EarlyResults
+
+    classifier, early = options.new_classifier(context), EarlyResults(output)
     predictions = classifier.classify(
-        images, examples, classes=classes, target_accuracy=target_accuracy
+        images, examples, classes=classes, target_accuracy=target_accuracy, on_rows=early.add
     )
     predictions.save(output)
+    early.remove()
     write_report(report, predictions, fit=classifier.summary_)
     assert classifier.summary_
     if as_json:

@@ -33,14 +33,17 @@ def predict(
         raise InputError("Give --classes or --add-classes, not both.")
     options.check_output(output)
     from surefoot.classifier import Classifier
+    from surefoot.io.early_results import EarlyResults
 
     classifier = Classifier.load(model, precision=precision, ray=ray)
     if classes is not None:
         classifier = classifier.with_classes(classes)
     if add_classes is not None:
         classifier = classifier.with_added_classes(add_classes)
-    predictions = classifier.predict(images, target_accuracy=target_accuracy)
+    early = EarlyResults(output)
+    predictions = classifier.predict(images, target_accuracy=target_accuracy, on_rows=early.add)
     predictions.save(output)
+    early.remove()
     write_report(report, predictions)
     if as_json:
         print_json(summaries.predictions_record(predictions, output))

@@ -17,13 +17,12 @@ class PromptedTower(LanguageTower):
     views = ("embedding",)
 
     def module(self) -> "torch.nn.Module":
-        from surefoot.encode import pretrained
         from surefoot.train.prompts.encoders import PromptedViews
 
-        return PromptedViews(pretrained.load_model(self.checkpoint), self.weights["visual"])
+        return PromptedViews(self.model(), self.weights["visual"])
 
     def write_graph(self, graph: "Graph") -> None:
-        from surefoot.encode import onnx_vit, pretrained
+        from surefoot.encode import onnx_vit
 
-        model = pretrained.load_model(self.checkpoint)
-        onnx_vit.write_language_tower(graph, model, list(self.weights["visual"][:, None]))
+        prompts = list(self.weights["visual"][:, None])
+        onnx_vit.write_language_tower(graph, self.model(), self.views, prompts)
