@@ -4,12 +4,14 @@
     python benchmarks/refit_head.py confidence FEATURES.npz ...  # then, since it depends on that
 
 The files are laid out as the ready features are, and only their `train/` rows are read. Each
-command replaces its own part of the weights file.
+command replaces its own part of the weights file. With --mixed they fit the pair for tasks in
+which only some classes have examples, whose rounds start from the other pair's.
 """
 
 import argparse
 import json
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,14 +21,17 @@ from simulated_tasks import Source, draw_episode
 from surefoot.adapt.default import networks, rounds
 from surefoot.adapt.default.confidence import judge
 from surefoot.adapt.default.problem import FACTS, Problem
-from surefoot.adapt.default.readout import SIGNS, Readout, left_out, linear_map
+from surefoot.adapt.default.readout import Readout, left_out, linear_map
+from surefoot.adapt.default.sides import SIDE_FACTS, SIDE_SIGNS
 
 WIDTH = 24
 USES = 3
 RECALL_WEIGHT = 0.5  # rows weigh as their class's size to the minus this, so rare classes count
 NEW_WEIGHT = 0.2  # of rows from outside the pool, which include the classes that it lacks
-NAME_WEIGHT = 1.5  # of rows of classes without examples, which the others must not swallow
+# Of rows of classes without examples, which the others must not swallow: in the pool, and new.
+NAME_WEIGHTS = 1.3, 2.5
 CONFIDENCE_STEPS = 500  # with more, the network learns to recognise the data sets
+MIXED_CONFIDENCE_STEPS = 2000
 
 
 def parameter(*shape, size=1.0):
@@ -49,6 +54,17 @@ def first_rounds_network():
     }
 
 
+def first_mixed_network():
+    """The usual one, with room for what `Sides` adds."""
+    network = dict(networks.shipped("rounds"))
+    rows = {"facts": SIDE_FACTS, "statistics": SIDE_SIGNS}
+    for name, more in rows.items():
+        network[name] = np.pad(network[name], [(0, more), (0, 0)])
+    for name in ("dials", "resting"):
+        network[name] = np.pad(network[name], [(0, 0), (0, SIDE_SIGNS)])
+    return network
+
+
 def rounds_loss(episode, network):
     """A bounded cross-entropy, so that hopeless rows do not steer."""
     problems = [variant.problem for variant in episode.variants]
@@ -58,11 +74,13 @@ def rounds_loss(episode, network):
 
     count, new = problem.known.shape[-1], episode.new_points
     fits = np.stack([np.split(variant.ridge(new).T, 2) for variant in episode.variants])
-    names = np.stack([variant.names[count:].T for variant in episode.variants])
+    names = np.stack([variant.names.T for variant in episode.variants])
+    sides = torch.tensor(np.stack([variant.sides.T for variant in episode.variants]))
     signals = torch.tensor(np.stack([fits[:, 0], names, fits[:, 1]], axis=2))
     echo = outcome.echo_weights @ torch.tensor(new / np.sqrt(problems[0].variances)).T
     logits = outcome.gain * (echo + outcome.echo_means) + outcome.offsets
-    logits = logits + (outcome.weights[..., None] * signals).sum(dim=2)
+    logits = logits + (outcome.weights[..., :3, None] * signals).sum(dim=2)
+    logits = logits + outcome.weights[..., 3:] @ sides
     logits = torch.cat([outcome.logits, logits], dim=2)
 
     truth = torch.tensor(episode.truth).expand(len(problems), 1, -1)
@@ -75,17 +93,18 @@ def rounds_loss(episode, network):
     pooled *= pool_weight / pooled.sum(dim=1, keepdim=True).clip(5)
     rest = (1 - pooled.sum(dim=1, keepdim=True)).expand(-1, len(new)) / len(new)
     unshown = (problem.known.sum(dim=2) == 0).gather(1, truth[:, 0].clip(0))
-    weights = torch.cat([pooled, rest], dim=1) * torch.where(unshown, NAME_WEIGHT, 1)
+    name_weights = torch.where(torch.arange(len(episode.truth)) < count, *NAME_WEIGHTS)
+    weights = torch.cat([pooled, rest], dim=1) * torch.where(unshown, name_weights, 1)
     return (weights * (1 - (0.5 * right).exp())).sum(dim=1).mean()
 
 
-def fit_rounds(sources, random, steps, network):
+def fit_rounds(draw, random, steps, network):
     recent = []
 
     def loss():
         # Drawing an episode costs more than learning from it, so each is used a few times.
         if len(recent) < 20 or random.random() < 1 / USES:
-            recent.append(draw_episode(sources, random))
+            recent.append(draw())
             del recent[:-500]
             return rounds_loss(recent[-1], network)
         return rounds_loss(recent[random.integers(len(recent))], network)
@@ -100,22 +119,26 @@ def judged_rows(episode, network):
         outcome = rounds.self_train(problem, network)
         pool, count = np.flatnonzero(problem.free[0]), problem.known.shape[1]
         if len(pool) > 30:
-            rows, mapped = pool, left_out(problem, outcome, pool)
-        else:
-            rows = np.arange(count, len(episode.truth))
+            yield _judged(problem, outcome, left_out(problem, outcome, pool), episode.truth[pool])
+        # Classes that are added later are met only among new images.
+        if len(pool) <= 30 or episode.kind == "later":
             mapped = linear_map(problem, outcome, variant.ridge)(episode.new_points)
-        logits, signs = Readout.of(problem, outcome)(
-            mapped, variant.names[rows], episode.remoteness[rows]
-        )
-        yield signs, logits.argmax(axis=1) == episode.truth[rows], logits.shape[1]
+            inputs = mapped, variant.names, variant.sides, episode.remoteness[count:]
+            yield _judged(problem, outcome, inputs, episode.truth[count:])
 
 
-def fit_confidence(tasks, random):
+def _judged(problem, outcome, inputs, truth):
+    logits, signs = Readout.of(problem, outcome)(*inputs)
+    return signs, logits.argmax(axis=1) == truth, logits.shape[1]
+
+
+def fit_confidence(tasks, random, steps):
+    width = tasks[0][0].shape[1]
     network = {
-        "hidden": parameter(SIGNS, WIDTH, size=0.5),
+        "hidden": parameter(width, WIDTH, size=0.5),
         "hidden_bias": torch.zeros(WIDTH),
         "chance": torch.zeros(WIDTH),
-        "direct": torch.zeros(SIGNS),
+        "direct": torch.zeros(width),
         "doubt": torch.zeros(WIDTH, 2),
         "biases": torch.zeros(3),
     }
@@ -139,7 +162,7 @@ def fit_confidence(tasks, random):
         pinball = misses * (torch.tensor([0.05, 0.95]) - (misses < 0).float())
         return by_row + 10 * pinball.mean()
 
-    return descend(network, loss, CONFIDENCE_STEPS, rate=0.01, decay=0.3)
+    return descend(network, loss, steps, rate=0.01, decay=0.3)
 
 
 def descend(network, loss, steps, rate, decay=0.02):
@@ -179,20 +202,25 @@ def main():
     parser.add_argument("features", nargs="+", type=Path)
     parser.add_argument("--steps", type=int, default=1800, help="episodes to learn from")
     parser.add_argument("--resume", action="store_true", help="start from the stored rounds")
+    parser.add_argument("--mixed", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     torch.manual_seed(args.seed)
     torch.set_flush_denormal(True)
     sources, random = [Source(path) for path in args.features], np.random.default_rng(args.seed)
+    # Mixed variants differ only in their names, so an episode has fewer.
+    draw = partial(draw_episode, sources, random, 3 if args.mixed else 6, args.mixed)
+    shipped = partial(networks.shipped, "rounds", mixed=args.mixed)
     if args.network == "rounds":
-        start = networks.shipped("rounds") if args.resume else first_rounds_network()
+        first = first_mixed_network if args.mixed else first_rounds_network
+        start = shipped() if args.resume else first()
         start = {name: torch.asarray(array, copy=True) for name, array in start.items()}
-        network = fit_rounds(sources, random, args.steps, start)
+        network = fit_rounds(draw, random, args.steps, start)
     else:
-        episodes = (draw_episode(sources, random) for _ in range(args.steps))
-        tasks = [task for e in episodes for task in judged_rows(e, networks.shipped("rounds"))]
-        network = fit_confidence(tasks, random)
-    save(args.network, network, networks.PATH)
+        tasks = [task for _ in range(args.steps) for task in judged_rows(draw(), shipped())]
+        steps = MIXED_CONFIDENCE_STEPS if args.mixed else CONFIDENCE_STEPS
+        network = fit_confidence(tasks, random, steps)
+    save("mixed " * args.mixed + args.network, network, networks.PATH)
 
 
 if __name__ == "__main__":

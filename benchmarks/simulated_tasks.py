@@ -2,7 +2,8 @@
 
 A task varies in its classes (subsets, unions), in how they lie (pulled apart, pushed together,
 overlaid with unrelated clusters), in its pool (even, skewed, lacking classes, part foreign, tiny),
-in its views, in its examples and in the worth of its names.
+in its views, in its examples and in the worth of its names. In a mixed task some classes have only
+a name, and the examples may come from other sessions than the pool.
 """
 
 from dataclasses import dataclass, replace
@@ -10,12 +11,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 from ready_features import KEYS
 
-from surefoot.adapt.default.problem import Rows, name_signal
+from surefoot.adapt.default.names import name_signal
+from surefoot.adapt.default.problem import Rows
 from surefoot.adapt.default.space import Space, principal_map
 from surefoot.adapt.zero_shot import unit
+from surefoot.blocks import row_dots
 
-POOLS = {"even": 0.45, "mild": 0.1, "tail": 0.09, "dominated": 0.17, "lacking": 0.12, "later": 0.07}
+POOLS = {"even": 0.45, "mild": 0.1, "tail": 0.09, "dominated": 0.17, "lacking": 0.12}
+MIXED_POOLS = {
+    "even": 0.42,
+    "mild": 0.1,
+    "tail": 0.08,
+    "dominated": 0.08,
+    "lacking": 0.07,
+    "later": 0.25,
+}
+SHOTS = {1: 0.4, 2: 0.1, 4: 0.27, 8: 0.08, 16: 0.15}
+MIXED_SHOTS = {1: 0.12, 2: 0.08, 4: 0.25, 8: 0.15, 16: 0.4}
+POOL_SIZES = {0: 0.06, 12: 0.02, 60: 0.06, 200: 0.11, 700: 0.75}
+MIXED_POOL_SIZES = POOL_SIZES | {0: 0.2}
 VIEWS = {tuple(KEYS): 0.86, tuple(KEYS)[:4]: 0.08, ("ssl",): 0.06}
+MIXED_VIEWS = {tuple(KEYS): 0.92, tuple(KEYS)[:4]: 0.08}
 NEW_ROWS = 64
 
 
@@ -36,11 +52,12 @@ class Source:
 
 @dataclass(frozen=True)
 class Variant:
-    """One choice of examples and names. `names` covers the fitted rows, then the new ones."""
+    """One choice of examples and names. `names` and `sides` are those of the new rows."""
 
     problem: object
     ridge: object
     names: np.ndarray
+    sides: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -54,60 +71,90 @@ class Episode:
     variants: list[Variant]
 
 
-def draw_episode(sources, random, variants=6):
+def draw_episode(sources, random, variants=6, mixed=False):
     source, other = (sources[i] for i in random.permutation(len(sources))[:2])
-    kind = _choose(random, POOLS)
+    kind = _choose(random, MIXED_POOLS if mixed else POOLS)
     unions = _classes(source, kind, random)
     members = [random.permutation(np.concatenate([source.members[c] for c in u])) for u in unions]
-    most_shots = random.choice([1, 2, 4, 8, 16], p=[0.4, 0.1, 0.27, 0.08, 0.15])
+    most_shots = _choose(random, MIXED_SHOTS if mixed else SHOTS)
     most_shots = min(most_shots, min(map(len, members)) // 2)
     spare = np.array([len(rows) - most_shots - 2 for rows in members])
-    sizes = most_shots + _pool_sizes(kind, spare, random)
+    text = unit(np.stack([source.text[union].mean(axis=0) for union in unions]))
+    taught = _taught(text, random) if mixed else np.ones(len(text), bool)
+    total = _choose(random, MIXED_POOL_SIZES if mixed else POOL_SIZES)
+    pooled = _pool_sizes(kind, spare, total, random)
     if kind == "later":  # classes added by name, of which the fit saw no image at all
-        sizes[random.permutation(len(sizes))[: random.integers(1, len(sizes) // 2 + 1)]] = 0
+        pooled *= taught
+    sizes = most_shots * taught + pooled
     per_class = max(1, NEW_ROWS // len(members))
     fitted = [rows[:size] for rows, size in zip(members, sizes, strict=True)]
     new = [rows[size : size + per_class] for rows, size in zip(members, sizes, strict=True)]
     rows = np.concatenate(fitted + new)
     truth = np.repeat(np.tile(np.arange(len(members)), 2), [len(part) for part in fitted + new])
     views = _disturbed(source, other, rows, random)
+    is_example = np.concatenate([np.arange(len(part)) < most_shots for part in fitted + new])
+    is_example &= taught[truth] & (np.arange(len(rows)) < sizes.sum())
+    if mixed and random.random() < 0.35:
+        views = _in_sessions(views, truth, is_example, random)
     if random.random() < 0.12:
-        count = round((sizes - most_shots).sum() * random.uniform(0.05, 0.3))
+        count = round(pooled.sum() * random.uniform(0.05, 0.3))
         foreign = _foreign(source, other, unions, count, random)
         views = {view: np.vstack([foreign[view], x]) for view, x in views.items()}
         truth = np.concatenate([np.full(len(foreign["ssl"]), -1), truth])
+        is_example = np.concatenate([np.zeros(len(foreign["ssl"]), bool), is_example])
     count = len(truth) - sum(map(len, new))
 
-    used = _choose(random, VIEWS) if sizes.all() else tuple(KEYS)
+    used = _choose(random, MIXED_VIEWS if mixed else VIEWS)
     space = Space.fit({view: views[view][:count] for view in used})
     joined, remoteness = space.join(views)
     to_axes, variances = principal_map(joined[:count])
-    points = to_axes(joined)
-    blank = Rows(points[:count], variances, remoteness[:count], None, np.ones(count))
-    text = unit(np.stack([source.text[union].mean(axis=0) for union in unions]))
+    points, squares = to_axes(joined), row_dots(joined, joined)
+    blank = Rows(
+        points[:count], variances, squares[:count], remoteness[:count], None, np.ones(count)
+    )
     images = unit(views["embedding"]) * source.logit_scale * ("embedding" in used)
     drawn = []
     for _ in range(variants):
-        shots = _shots(most_shots, sizes, "embedding" in used, random)
+        if mixed:
+            shots, shown = most_shots * taught, np.flatnonzero(is_example)
+        else:
+            shots = _shots(most_shots, sizes, "embedding" in used, random)
+            own = (random.permutation(np.flatnonzero(truth[:count] == c)) for c in range(len(text)))
+            shown = np.concatenate([rows[:k] for rows, k in zip(own, shots, strict=True)])
         names = name_signal(images @ _names(text, sources, shots.all(), random).T)
-        shown = np.concatenate(
-            [
-                random.permutation(np.flatnonzero(truth[:count] == c))[:k]
-                for c, k in enumerate(shots)
-            ]
-        )
         prior = None
         if random.random() < 0.08:
             prior = (sizes - shots + 0.5) * np.exp(random.normal(0, 0.12, len(sizes)))
             prior /= prior.sum()
-        posed = replace(blank, names=names[:count]).pose(shown, truth[shown], shown, prior)
-        shared = replace(posed[0], directions=drawn[0].problem.directions) if drawn else posed[0]
-        drawn.append(Variant(shared, posed[1], names))
+        posed = replace(blank, names=names[:count])
+        problem, ridge, sides = posed.pose(shown, truth[shown], shown, prior)
+        shared = replace(problem, directions=drawn[0].problem.directions) if drawn else problem
+        drawn.append(Variant(shared, ridge, *sides(points[count:], squares[count:], names[count:])))
     return Episode(kind, truth, remoteness, points[count:], drawn)
 
 
 def _choose(random, chances):
-    return list(chances)[random.choice(len(chances), p=list(chances.values()))]
+    weights = np.array(list(chances.values()))
+    return list(chances)[random.choice(len(chances), p=weights / weights.sum())]
+
+
+def _taught(text, random):
+    """Which classes have examples. The others are a few, half or any number, and may be akin."""
+    count = len(text)
+    named = random.choice([1, 2, count // 2, random.integers(count)], p=[0.2, 0.1, 0.45, 0.25])
+    akin = -text @ text[random.integers(count)] if random.random() < 0.3 else random.random(count)
+    return np.argsort(np.argsort(akin)) >= np.clip(named, 1, count - 1)
+
+
+def _in_sessions(views, truth, is_example, random):
+    """Draw each class together in a few sessions, none of which has both examples and others."""
+    anchors, pull = np.arange(len(truth)), np.float32(random.uniform(0.05, 0.4))
+    for side in (is_example, ~is_example):
+        sessions = random.integers(1, 5)
+        for label in np.unique(truth[side]):
+            rows = np.flatnonzero(side & (truth == label))
+            anchors[rows] = random.choice(random.choice(rows, sessions), len(rows))
+    return {view: x + pull * (x[anchors] - x) for view, x in views.items()}
 
 
 def _classes(source, kind, random):
@@ -128,7 +175,7 @@ def _classes(source, kind, random):
     return [order[:count][start::parts].tolist() for start in range(parts)]
 
 
-def _pool_sizes(kind, spare, random):
+def _pool_sizes(kind, spare, total, random):
     count = len(spare)
     ranks = random.permutation(count) / (count - 1)
     shares = {
@@ -142,7 +189,6 @@ def _pool_sizes(kind, spare, random):
     largest = np.quantile((spare / np.maximum(shares, 1e-9))[shares > 0], 0.2)
     if kind == "dominated":
         largest = spare[0] / shares[0]
-    total = random.choice([0, 12, 60, 200, 700], p=[0.06, 0.02, 0.06, 0.11, 0.75])
     sizes = shares * min(largest, total / shares.sum())
     sizes = random.poisson(sizes) if random.random() < 0.4 else np.ceil(sizes).astype(int)
     return np.minimum(sizes, spare)
@@ -171,12 +217,8 @@ def _foreign(source, other, unions, count, random):
 
 def _shots(most, sizes, named, random):
     style, count = random.random(), len(sizes)
-    if not sizes.all():
-        return np.minimum(random.integers((most + 1) // 2, most + 1), sizes)
     if named and style < (0.4 if most == 1 else 0.18):
         return np.zeros(count, int)
-    if named and style > (0.92 if most == 1 else 0.75):
-        return most * (random.permutation(count) < random.integers(1, count))
     if 0.4 < style < 0.44:  # the examples are a sample of the pool
         return np.maximum(1, random.binomial(sizes - 1, random.uniform(0.05, 0.7)))
     if 0.44 < style < 0.52:

@@ -58,3 +58,7 @@ def normalise(weights: np.ndarray) -> np.ndarray:
 def softmax(shifted: np.ndarray) -> np.ndarray:
     """Probabilities from logits whose rows peak at or near 0, in place."""
     return normalise(np.exp(shifted, out=shifted))
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(log_odds / 2)) / 2

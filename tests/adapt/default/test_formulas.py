@@ -5,6 +5,8 @@ import pytest
 
 from surefoot.adapt.default import confidence, networks, rounds, space
 from surefoot.adapt.default.problem import RIDGE, Rows
+from surefoot.adapt.default.sides import NOISE, Sides
+from surefoot.blocks import row_dots, sigmoid
 
 
 def posed(count=40, width=12, classes=3, shots=2):
@@ -12,7 +14,8 @@ def posed(count=40, width=12, classes=3, shots=2):
     joined = np.float32(random.normal(size=(count, width)) / width**0.5)
     to_axes, variances = space.principal_map(joined)
     names = np.float32(random.normal(size=(count, classes)))
-    rows = Rows(to_axes(joined), variances, np.zeros(count, np.float32), names, np.ones(count))
+    squares, remoteness = row_dots(joined, joined), np.zeros(count, np.float32)
+    rows = Rows(to_axes(joined), variances, squares, remoteness, names, np.ones(count))
     shown = np.arange(classes * shots)
     return joined, rows.pose(shown, shown % classes, shown, None)[0]
 
@@ -51,6 +54,37 @@ def test_pytorch_runs_the_rounds_as_numpy_does():
     np.testing.assert_allclose(theirs.logits, rounds.self_train(problem, network).logits, atol=0.01)
 
 
+def slow_side_measures(examples, labels, point, names):
+    """Of four classes, the first three have examples."""
+    chances = np.exp(4 * names)
+    inverse = np.linalg.inv(examples @ examples.T + NOISE * np.eye(len(examples)))
+    fits = point @ examples.T @ inverse @ np.eye(3)[labels]
+    variance = point @ point - point @ examples.T @ inverse @ examples @ point
+    odds = np.log(chances[3] / chances[:3].sum())
+    return [np.arcsinh(odds / 3), 2 - 3 * fits.max(), -fits.sum(), 2 * np.log(variance + 0.02)]
+
+
+def test_the_signs_of_a_side_compare_with_examples_held_out_by_group():
+    random = np.random.default_rng(0)
+    points, names = (np.float32(random.normal(size=(25, width)) / 5) for width in (30, 4))
+    examples, labels, groups = points[:18], np.arange(18) % 3, np.arange(18) // 4
+    sides = Sides.fit(examples, names[:18], labels, groups)
+    within, signs = sides(points[18:], row_dots(points, points)[18:], names[18:])
+
+    def held_out(blocks):
+        kept = blocks[:, None] != blocks
+        rows = zip(kept, examples, names, strict=False)
+        return np.array([slow_side_measures(examples[k], labels[k], x, z) for k, x, z in rows])
+
+    new = np.array(
+        [slow_side_measures(examples, labels, *x) for x in zip(points, names, strict=True)]
+    )
+    familiar = held_out(groups).mean(axis=0)
+    np.testing.assert_allclose(signs[:, :4], new[18:] - familiar * [0, 1, 1, 1], atol=1e-3)
+    np.testing.assert_allclose(sides.strange, (held_out(labels).mean(0) - familiar)[1:], atol=1e-3)
+    np.testing.assert_allclose(np.exp(4 * within) @ [[1, 0], [1, 0], [1, 0], [0, 1]], 1, atol=1e-5)
+
+
 def test_sketched_axes_keep_the_main_directions(monkeypatch):
     random = np.random.default_rng(0)
     rows = np.float32(random.normal(size=(300, 80)) / np.arange(1, 81))
@@ -83,4 +117,4 @@ def test_many_held_out_examples_outweigh_the_network():
     right = np.arange(1000) < 700
     likelihood = confidence.log_likelihoods(np.full(1000, 3.0), right, np.ones(1000))
     shift = confidence.shift_range(np.zeros((1, 2)), likelihood)[1]
-    assert confidence.sigmoid(3 + shift) == pytest.approx(0.7, abs=0.01)
+    assert sigmoid(3 + shift) == pytest.approx(0.7, abs=0.01)

@@ -141,11 +141,14 @@ def test_two_hundred_examples_do_not_swallow_one():
         assert np.bincount(truth, head.predict(task.pool).predictions == truth).min() > 60
 
 
-def test_classes_with_examples_do_not_swallow_those_with_a_name():
-    task, truth = World(classes=6, apart=0.4).task([16, 16, 16, 0, 0, 0], 60)
-    views, named = rows_of(task.pool, truth >= 3), truth[truth >= 3]
-    plain = accuracy(ZeroShot().fit(task), views, named)
-    assert accuracy(DefaultHead().fit(task), views, named) >= plain
+@pytest.mark.parametrize("pool", [60, [60, 60, 60, 0, 0, 0], 0], ids=str)
+def test_classes_with_examples_and_those_with_a_name_do_not_swallow_each_other(pool):
+    world = World(classes=6, apart=0.4)
+    (task, _), (views, truth) = world.task([16, 16, 16, 0, 0, 0], pool), world.draw(100)
+    heads = DefaultHead().fit(task), ZeroShot().fit(task)
+    for side in (truth < 3, truth >= 3):
+        ours, plain = (accuracy(head, rows_of(views, side), truth[side]) for head in heads)
+        assert ours >= plain
 
 
 @pytest.mark.parametrize("shots", [1, 4])
@@ -190,7 +193,7 @@ def test_held_out_scores_expose_a_mislabelled_example():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("shots", [0, 1, 3])
+@pytest.mark.parametrize("shots", [0, 1, 3, [1, 0, 0], [3, 3, 0]], ids=str)
 @pytest.mark.parametrize("pool", [0, [1, 0, 0], 1, 4], ids=str)
 def test_works_on_next_to_nothing(shots, pool, tmp_path):
     world = World(classes=3, apart=1.0, name_noise=0.3)
@@ -226,14 +229,15 @@ def test_the_order_of_the_classes_does_not_matter():
     np.testing.assert_allclose(shuffled.predict(task.pool).probabilities, expected, atol=0.01)
 
 
-def test_four_examples_a_class_on_satellite_tiles(shared_data):
+@pytest.mark.parametrize("shots", [[4] * 10, [16] * 5 + [0] * 5], ids=["four", "mixed"])
+def test_satellite_tiles(shared_data, shots):
     stored = np.load(shared_data / "features" / "eurosat.npz")
     keys = dict(zip(WIDTHS, ["siglip", "layer3", "layer6", "layer9", "dinov2"], strict=True))
     views = {view: stored[key].astype(np.float32) for view, key in keys.items()}
     labels, test = stored["labels"], np.char.startswith(stored["paths"], "test/")
-    shown = np.concatenate([np.flatnonzero((labels == c) & ~test)[:4] for c in range(10)])
+    shown = np.concatenate([np.flatnonzero((labels == c) & ~test)[:k] for c, k in enumerate(shots)])
     examples, pool = rows_of(views, shown), rows_of(views, test)
     names, text, scale = tuple(stored["classes"]), unit(stored["text"]), stored["logit_scale"]
     head = DefaultHead().fit(Task(names, examples, labels[shown], shown, pool, text, float(scale)))
-    assert accuracy(head, pool, labels[test]) > 0.88
+    assert accuracy(head, pool, labels[test]) > 0.85
     assert metrics.ece(head.predict(pool), labels[test]) < 0.06

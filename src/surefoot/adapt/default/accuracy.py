@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from surefoot.adapt.default.confidence import sigmoid
-from surefoot.blocks import row_dots
+from surefoot.blocks import row_dots, sigmoid
 from surefoot.estimate import Estimate, Evidence, dispersity
 from surefoot.scores import Scores
 

@@ -38,10 +38,6 @@ def chance_log_odds(
     return np.log((classes * np.exp(log_odds.clip(-20, 9)) + 1) / (classes - 1)), log_doubt
 
 
-def sigmoid(log_odds: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(log_odds / 2)) / 2
-
-
 def log_likelihoods(log_odds: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """How well each of `SHIFTS` explains which held-out examples were right."""
     signed = np.where(right, 1, -1)[:, None] * (log_odds[:, None] + SHIFTS)

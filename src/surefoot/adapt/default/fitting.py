@@ -12,16 +12,17 @@ from surefoot.adapt.default.confidence import (
     log_likelihoods,
     probabilities,
     shift_range,
-    sigmoid,
 )
 from surefoot.adapt.default.names import name_trust, names_of
 from surefoot.adapt.default.pool import is_safe
 from surefoot.adapt.default.problem import Rows
 from surefoot.adapt.default.readout import Readout, left_out, linear_map
 from surefoot.adapt.default.rounds import self_train
+from surefoot.adapt.default.sides import Sides
 from surefoot.adapt.default.space import Affine, Space, copy_counts, fingerprints, principal_map
 from surefoot.adapt.rivals.folds import held_out_folds
 from surefoot.adapt.task import Task
+from surefoot.blocks import row_dots, sigmoid
 
 # Examples are chosen by people, and are never quite a sample of the pool. However many are held
 # out, they count as no more than this many random labels.
@@ -45,6 +46,7 @@ class Fitted:
     space: Space
     name_trust: np.ndarray
     linear: Affine
+    sides: Sides
     readout: Readout
     judge: dict[str, np.ndarray]
     familiar: Familiar
@@ -62,12 +64,23 @@ def fit_task(task: Task) -> tuple[Fitted, np.ndarray | None]:
     trust = name_trust(task)
     space, to_axes, rows, prints = _lay_out(task, trust)
     shown = len(task.labels)
-    linear, readout, own_votes, labels = _fit_all(task, rows)
+    linear, sides, readout, own_votes, labels = _fit_all(task, rows)
     shares = np.bincount(labels[shown:], rows.copies[shown:], len(task.classes))
     held_out, log_likelihood, shift = _cross_validate(task, rows, shares)
     familiar = Familiar.of(prints, labels, len(task.classes))
-    function = space, trust, to_axes.then(linear), readout, networks.shipped("confidence")
+    function = (
+        space,
+        trust,
+        to_axes.then(linear),
+        sides.after(to_axes),
+        readout,
+        _network("confidence", task),
+    )
     return Fitted(*function, familiar, prints, own_votes, log_likelihood, shift), held_out
+
+
+def _network(name: str, task: Task) -> dict[str, np.ndarray]:
+    return networks.shipped(name, mixed=0 < len(np.unique(task.labels)) < len(task.classes))
 
 
 def _lay_out(task: Task, trust: np.ndarray) -> tuple[Space, Affine, Rows, np.ndarray]:
@@ -82,19 +95,26 @@ def _lay_out(task: Task, trust: np.ndarray) -> tuple[Space, Affine, Rows, np.nda
     names, joined = trust * names_of(task, seen)[kept], joined[kept]
     del seen
     to_axes, variances = principal_map(joined)
-    rows = Rows(to_axes(joined), variances, remoteness[kept], names, copies[kept])
+    squares = row_dots(joined, joined)
+    rows = Rows(to_axes(joined), variances, squares, remoteness[kept], names, copies[kept])
     return space, to_axes, rows, prints[kept]
 
 
-def _fit_all(task: Task, rows: Rows) -> tuple[Affine, Readout, np.ndarray, np.ndarray]:
+def _fit_all(task: Task, rows: Rows) -> tuple[Affine, Sides, Readout, np.ndarray, np.ndarray]:
     shown = np.arange(len(task.labels))
-    problem, ridge = rows.pose(shown, task.labels, task.groups, task.prior)
-    outcome = self_train(problem, networks.shipped("rounds"))
+    problem, ridge, sides = rows.pose(shown, task.labels, task.groups, task.prior)
+    outcome = self_train(problem, _network("rounds", task))
     echo = outcome.echo_weights @ problem.directions.T + outcome.echo_means
     own_votes = ((echo - outcome.echo) * problem.free).T.astype(np.float16)
     labels = outcome.logits.argmax(axis=0)
     labels[shown] = task.labels
-    return linear_map(problem, outcome, ridge), Readout.of(problem, outcome), own_votes, labels
+    return (
+        linear_map(problem, outcome, ridge),
+        sides,
+        Readout.of(problem, outcome),
+        own_votes,
+        labels,
+    )
 
 
 def _cross_validate(
@@ -108,7 +128,7 @@ def _cross_validate(
     results = zip(*(_hold_out(task, rows, fold) for fold in folds), strict=True)
     logits, signs = map(np.concatenate, results)
     classes, labels = len(task.classes), task.labels[held]
-    log_odds, log_doubt = chance_log_odds(signs, networks.shipped("confidence"), classes)
+    log_odds, log_doubt = chance_log_odds(signs, _network("confidence", task), classes)
     weights = _evidence(labels, task.groups[held], shares)
     log_likelihood = log_likelihoods(log_odds, logits.argmax(axis=1) == labels, weights)
     shift = shift_range(log_doubt, log_likelihood)[1]
@@ -121,10 +141,9 @@ def _cross_validate(
 def _hold_out(task: Task, rows: Rows, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Repeat all of self-training with some examples as unlabelled images, and read those."""
     held, shown = np.flatnonzero(fold), np.flatnonzero(~fold)
-    problem, _ = rows.pose(shown, task.labels[shown], task.groups[shown], task.prior)
-    outcome = self_train(problem, networks.shipped("rounds"))
-    mapped = left_out(problem, outcome, held)
-    return Readout.of(problem, outcome)(mapped, rows.names[held], rows.remoteness[held])
+    problem, _, _ = rows.pose(shown, task.labels[shown], task.groups[shown], task.prior)
+    outcome = self_train(problem, _network("rounds", task))
+    return Readout.of(problem, outcome)(*left_out(problem, outcome, held))
 
 
 def _evidence(labels: np.ndarray, groups: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -8,12 +8,13 @@ import numpy as np
 
 from surefoot.adapt.default import storage
 from surefoot.adapt.default.accuracy import estimate_accuracy
-from surefoot.adapt.default.confidence import chance_log_odds, probabilities, shift_range, sigmoid
+from surefoot.adapt.default.confidence import chance_log_odds, probabilities, shift_range
 from surefoot.adapt.default.fitting import fit_task
 from surefoot.adapt.default.names import names_of
 from surefoot.adapt.default.pool import sampled_rows
 from surefoot.adapt.default.space import SAME_IMAGE, SHARES, fingerprints, nearest
 from surefoot.adapt.task import Task, Views
+from surefoot.blocks import row_dots, sigmoid
 from surefoot.chunking import row_slices
 from surefoot.estimate import Estimate
 from surefoot.part import Part
@@ -57,12 +58,15 @@ class DefaultHead:
     def accuracy(self, scores: Scores, views: Views) -> Estimate:
         runs = (self._read(views, run)[2:] for run in row_slices(len(scores), 1, ROWS_AT_ONCE))
         log_doubt, prints = map(np.concatenate, zip(*runs, strict=True))
-        return estimate_accuracy(
-            scores,
-            shift_range(log_doubt, self._fitted.log_likelihood),
-            self._fitted.familiar.drift(prints, scores.predictions),
+        shots, evidence = (
             np.bincount(self._task.labels, minlength=scores.n_classes),
+            self._fitted.log_likelihood,
         )
+        # Held-out examples cannot narrow the doubt about classes that have only a name.
+        named = np.mean(shots[scores.predictions] == 0)
+        checked, unchecked = shift_range(log_doubt, evidence), shift_range(log_doubt, 0 * evidence)
+        drift = self._fitted.familiar.drift(prints, scores.predictions)
+        return estimate_accuracy(scores, checked + named * (unchecked - checked), drift, shots)
 
     def with_classes(self, classes: Sequence[str], text: np.ndarray) -> Self:
         task, places = self._task, {name: index for index, name in enumerate(classes)}
@@ -105,7 +109,8 @@ class DefaultHead:
             sameness = (2 - distance / SAME_IMAGE).clip(0, 1)
             mapped[:, :classes] -= sameness[:, None] * fitted.own_votes[match]
         names = fitted.name_trust * names_of(self._task, views)
-        logits, signs = fitted.readout(mapped, names, remoteness)
+        names, sides = fitted.sides(joined, row_dots(joined, joined), names)
+        logits, signs = fitted.readout(mapped, names, sides, remoteness)
         return logits, *chance_log_odds(signs, fitted.judge, classes), prints
 
 

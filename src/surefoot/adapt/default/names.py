@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from surefoot.adapt.default.confidence import sigmoid
-from surefoot.adapt.default.problem import name_signal
 from surefoot.adapt.task import Task, Views
 from surefoot.adapt.zero_shot import zero_shot_logits
+from surefoot.blocks import sigmoid
 
+NAME_UNIT = 4.0  # zero-shot logits are divided by this, to be of the size of the other signals
 CONVINCING = 2.2  # standard deviations above names dealt out at random
 STEEPNESS = 3.0
+
+
+def name_signal(logits: np.ndarray) -> np.ndarray:
+    """Zero-shot logits, less each row's mean, in the units that self-training uses."""
+    return (logits - logits.mean(axis=1, keepdims=True)) / NAME_UNIT
 
 
 def names_of(task: Task, views: Views) -> np.ndarray:

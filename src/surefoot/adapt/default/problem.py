@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from surefoot.adapt.default.sides import Sides
 from surefoot.adapt.default.space import Affine
 
 RIDGE = 0.1  # the penalty of the fit to the examples, for rows of length 1
-NAME_UNIT = 4.0  # zero-shot logits are divided by this, to be of the size of the other signals
 # Counts are capped at the largest that the networks were fitted on.
 MOST_ROWS, MOST_CLASSES, MOST_SHOTS = 800, 100, 64
 FACTS = 15
@@ -27,8 +27,10 @@ class Problem:
         remoteness: (1, N) as `Space.join` gives it.
         signals: (C, 3, N) the ridge fit to the labels, the names' logits, and the ridge fit to
             those logits on the examples, through which the examples correct the names.
+        sides: (S, N) the signs of `Sides`, of which there are none unless the classes are mixed.
         expected: (C, 1) the class shares to expect.
-        facts: (C, FACTS) what is known of each class before self-training.
+        facts: (C, FACTS) what is known of each class before self-training, and then any facts of
+            `Sides`.
     """
 
     directions: np.ndarray
@@ -38,6 +40,7 @@ class Problem:
     mass: np.ndarray
     remoteness: np.ndarray
     signals: np.ndarray
+    sides: np.ndarray
     expected: np.ndarray
     facts: np.ndarray
 
@@ -49,6 +52,7 @@ class Rows:
     Attributes:
         points: (N, k) on their principal axes.
         variances: (k,) the sum of squares along each axis.
+        squares: (N,) their squared lengths before that.
         remoteness: (N,) as `Space.join` gives it.
         names: (N, C) as `name_signal` gives it.
         copies: (N,) how many images each row stands for.
@@ -56,14 +60,15 @@ class Rows:
 
     points: np.ndarray
     variances: np.ndarray
+    squares: np.ndarray
     remoteness: np.ndarray
     names: np.ndarray
     copies: np.ndarray
 
     def pose(
         self, shown: np.ndarray, labels: np.ndarray, groups: np.ndarray, prior: np.ndarray | None
-    ) -> tuple[Problem, Affine]:
-        """The problem in which only the rows `shown` have `labels`, and the fit to those rows."""
+    ) -> tuple[Problem, Affine, Sides]:
+        """The problem in which only the rows `shown` have `labels`, and the fits to those rows."""
         count, classes = self.names.shape
         known = np.zeros((classes, count), np.float32)
         known[labels, shown] = 1
@@ -71,18 +76,22 @@ class Rows:
         # Copies count only towards a prior, which is a claim about the pool as it was given.
         mass = free if prior is None else free * self.copies.astype(np.float32)
         mass = mass / max(mass.sum(), 1)
-        targets = np.hstack([known[:, shown].T - 1 / classes, self.names[shown]])
+        sides = Sides.fit(self.points[shown], self.names[shown], labels, groups)
+        names, signs = sides(self.points, self.squares, self.names)
+        targets = np.hstack([known[:, shown].T - 1 / classes, names[shown]])
         ridge = _ridge(self.points[shown], targets)
         fitted, names_fitted = np.split(ridge(self.points).T, 2)
-        signals = np.stack([fitted, self.names.T, names_fitted], axis=1)
+        signals = np.stack([fitted, names.T, names_fitted], axis=1)
         even = np.full(classes, 1 / classes)
         expected = even if prior is None else 0.999 * prior + 0.001 * even
         shots = np.bincount(np.unique(np.c_[labels, groups], axis=0)[:, 0], minlength=classes)
         facts = self._facts(known, mass[0], shots, prior is not None)
+        side_facts = np.tile(sides.facts(signs, mass[0]), (classes, 1))
+        facts = np.hstack([facts, side_facts], dtype=np.float32)
         directions = self.points / np.sqrt(self.variances)
         expected = expected.astype(np.float32)[:, None]
-        by_row = known, free, mass, self.remoteness[None], signals
-        return Problem(directions, self.variances, *by_row, expected, facts), ridge
+        by_row = known, free, mass, self.remoteness[None], signals, signs.T
+        return Problem(directions, self.variances, *by_row, expected, facts), ridge, sides
 
     def _facts(
         self, known: np.ndarray, mass: np.ndarray, shots: np.ndarray, has_prior: bool
@@ -133,8 +142,3 @@ def _ridge(points: np.ndarray, targets: np.ndarray) -> Affine:
     else:
         weights = np.linalg.solve(points.T @ points + penalty, points.T @ targets)
     return Affine(weights, mean - centre @ weights)
-
-
-def name_signal(logits: np.ndarray) -> np.ndarray:
-    """Zero-shot logits, less each row's mean, in the units that self-training uses."""
-    return (logits - logits.mean(axis=1, keepdims=True)) / NAME_UNIT

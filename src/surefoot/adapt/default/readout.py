@@ -10,15 +10,14 @@ from surefoot.adapt.default.rounds import Outcome
 from surefoot.adapt.default.space import Affine
 from surefoot.blocks import pick
 
-SIGNS = 40
-
 
 @dataclass(frozen=True)
 class Readout:
     """Turns what linear maps say of some rows into logits.
 
     Attributes:
-        mix: (5, C) each class's weights for the echo and the three signals, and its offset.
+        mix: (5 + S, C) each class's weights for the echo, the three signals and any signs of
+            `Sides`, and its offset.
         name_bias: (C,) the mean of the names' logits over the pool.
         class_signs: (C, ...) how self-training went for each class, and on the whole.
     """
@@ -44,17 +43,18 @@ class Readout:
         return cls(mix, name_bias, np.concatenate(columns, axis=1, dtype=np.float32))
 
     def __call__(
-        self, mapped: np.ndarray, names: np.ndarray, remoteness: np.ndarray
+        self, mapped: np.ndarray, names: np.ndarray, sides: np.ndarray, remoteness: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(N, C) logits, and (N, SIGNS) signs of whether each row's top class is right.
+        """(N, C) logits, and (N, ...) signs of whether each row's top class is right.
 
         Args:
             mapped: (N, 3C) from `linear_map`.
-            names: (N, C) from `name_signal`.
+            names: (N, C) from `Sides`.
+            sides: (N, S) likewise.
             remoteness: (N,) from `Space.join`.
         """
         echo, fitted, names_fitted = np.split(mapped, 3, axis=1)
-        logits = self.mix[4] + self.mix[0] * echo
+        logits = self.mix[-1] + self.mix[0] * echo + sides @ self.mix[4:-1]
         for weight, signal in zip(self.mix[1:4], (fitted, names, names_fitted), strict=True):
             logits += weight * signal
         chosen = logits.argmax(axis=1)
@@ -75,7 +75,14 @@ class Readout:
             lead(names).clip(-3, 3),
             remoteness.clip(-1, 1.5) * 3,
         ]
-        return logits, np.hstack([np.stack(columns, axis=1), self.class_signs[chosen]])
+        signs = [np.stack(columns, axis=1), self.class_signs[chosen]]
+        if sides.size:
+            # What speaks for one side speaks against the other.
+            untaught = np.count_nonzero(self.mix[4:-1], axis=0) > 0
+            side = np.where(untaught[chosen], 1, -1)[:, None]
+            own = (odds * (untaught == untaught[chosen, None])).sum(axis=1, keepdims=True)
+            signs += [side * sides.clip(-3, 3), 2 * np.log(own)]
+        return logits, np.hstack(signs, dtype=np.float32)
 
 
 def linear_map(problem: Problem, outcome: Outcome, ridge: Affine) -> Affine:
@@ -85,6 +92,8 @@ def linear_map(problem: Problem, outcome: Outcome, ridge: Affine) -> Affine:
     return Affine(np.hstack([echo, ridge.weights]), intercept)
 
 
-def left_out(problem: Problem, outcome: Outcome, rows: np.ndarray) -> np.ndarray:
-    """What `linear_map` would give for some of the problem's own rows, were they new."""
-    return np.vstack([outcome.echo[:, rows], *(problem.signals[:, at, rows] for at in (0, 2))]).T
+def left_out(problem: Problem, outcome: Outcome, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """What a `Readout` would take for some of the problem's own rows, were they new."""
+    fitted, names, names_fitted = (problem.signals[:, at, rows].T for at in range(3))
+    mapped = np.hstack([outcome.echo[:, rows].T, fitted, names_fitted])
+    return mapped, names, problem.sides[:, rows].T, problem.remoteness[0, rows]

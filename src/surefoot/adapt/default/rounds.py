@@ -22,12 +22,13 @@ DIALS = 9
 PENALTY = 0.4
 BALANCING_STEPS = 3
 FIRST_WEIGHTS = (4.0, 2.0, -1.0)  # of `Problem.signals`, before the network has seen anything
+FIRST_SIDE_WEIGHTS = (1.5, -0.5, 1.0, 0.5, 1.0, -0.5)  # of `Problem.sides`, likewise
 Array = Any  # of NumPy or of PyTorch
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The last round. Logits are `gain * echo + weights @ signals + offsets`.
+    """The last round. Logits are `gain * echo + weights @ (signals, sides) + offsets`.
 
     Attributes:
         logits: (C, N), in which each row is left out of its own `echo`.
@@ -35,9 +36,9 @@ class Outcome:
         echo_weights: (C, k) that fit with every row in, on `Problem.directions`.
         echo_means: (C, 1) its intercept.
         gain: (C, 1).
-        weights: (C, 3).
+        weights: (C, 3 + S).
         offsets: (C, 1).
-        statistics: (C, STATISTICS) what the network last saw of each class.
+        statistics: (C, STATISTICS + S) what the network last saw of each class.
     """
 
     logits: Array
@@ -57,8 +58,11 @@ def self_train(problem: Problem, network: Mapping[str, Array], xp: Any = np) -> 
     squares = problem.directions**2
     name_bias = signals[..., 1, :] @ problem.mass.mT
     standing = facts @ network["facts"]
+    untaught, sides = 1 - facts[..., :1], problem.sides
     first_weights = xp.asarray(FIRST_WEIGHTS, dtype=facts.dtype)
-    beliefs = _normalised(_odds(first_weights @ signals - name_bias, xp))
+    first_sides = untaught * xp.asarray(FIRST_SIDE_WEIGHTS[: sides.shape[-2]], dtype=facts.dtype)
+    logits = first_weights @ signals - name_bias + first_sides @ sides
+    beliefs = _normalised(_odds(logits, xp))
     state, strength = 0 * standing, 0 * name_bias[..., :1, :]
     for index in range(ROUNDS):
         # Past the sizes that the network knows, the penalty grows so that the fit stays as smooth.
@@ -84,9 +88,12 @@ def self_train(problem: Problem, network: Mapping[str, Array], xp: Any = np) -> 
         weights = xp.concatenate([xp.exp(dial[1]), names, -names * dial[3]], axis=-1)
         offsets = 3 * dial[4] - names * name_bias * dial[5] - gain * height * dial[6]
         logits = gain * echo + (weights[..., None, :] @ signals)[..., 0, :] + offsets
+        side_weights = first_sides * (1 + 2 * dials[..., DIALS:])
+        logits = logits + side_weights @ sides
         pull = 1 / (1 + xp.exp(-2 * dial[7]))
         beliefs, nudges = _balanced(logits, problem.mass, expected, pull, xp)
         strength = 2 * xp.tanh(dial[8].mean(axis=-2, keepdims=True))
+    weights = xp.concatenate([weights, side_weights], axis=-1)
     return Outcome(
         logits + nudges, echo, echo_weights, means, gain, weights, offsets + nudges, statistics
     )
@@ -124,6 +131,7 @@ def _statistics(
         signals[..., 1:2].clip(-4, 4),
         (signals[..., 1:2] - problem.signals[..., 1, :] @ problem.mass.mT).clip(-4, 4),
         5 * mean(pooled, problem.remoteness).clip(-1, 1),
+        (pooled @ problem.sides.mT).clip(-3, 3),
     ]
     return xp.concatenate(columns, axis=-1), height
 
