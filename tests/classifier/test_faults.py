@@ -99,7 +99,7 @@ def test_a_second_run_needs_no_pytorch(start):
     out, imports = start(images="test", python=["-X", "importtime"]).communicate()
     assert json.loads(out)["encoded"] == 0
     assert "numpy" in imports
-    assert not {"torch", "transformers", "onnxruntime"} & set(imports.split())
+    assert not {"torch", "transformers", "openvino"} & set(imports.split())
 
 
 @pytest.mark.parametrize(("images", "room"), [("many", 60_000), ("test", 1_000)])

@@ -70,7 +70,7 @@ def test_a_stream_gives_each_run_before_the_rest_is_encoded(encoder, colours):
 def test_damaged_engine_weights_are_written_again(encoder, colours, empty_cache):
     paths = list_images(colours / "train/red").paths
     before = encoder.features(paths)["embedding"]
-    (weights,) = empty_cache.glob("engines/*/weights.bin")
+    (weights,) = empty_cache.glob("engines/*/graph.bin")
     weights.write_bytes(bytes(weights.stat().st_size))
     (empty_cache / "features.sqlite").unlink()
     assert (Encoder(encoder.towers, precision="int8").features(paths)["embedding"] == before).all()

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -110,3 +114,18 @@ def test_other_checkpoints_are_refused(tiny_dino, tmp_path):
         LanguageTower(Checkpoint.resolve(tiny_dino)).preprocessing()
     with pytest.raises(InputError, match="not a checkpoint folder"):
         Checkpoint.resolve(tmp_path / "nowhere")
+
+
+def test_int8_holds_on_a_cpu_without_int8_instructions(tiny_siglip, paths, empty_cache, tmp_path):
+    program = (
+        "import sys, numpy; from surefoot.encode.encoder import Encoder;"
+        "from surefoot.encode.towers import Checkpoint, LanguageTower;"
+        "encoder = Encoder([LanguageTower(Checkpoint.resolve(sys.argv[1]))], precision='int8');"
+        "numpy.savez(sys.argv[2], **encoder.features(sys.argv[3:]))"
+    )
+    limits = {"OV_CPU_MAX_ISA": "AVX2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
+    command = [sys.executable, "-c", program, tiny_siglip, tmp_path / "views.npz", *paths]
+    subprocess.run(command, env=os.environ | limits, check=True)
+    exact = Encoder([LanguageTower(Checkpoint.resolve(tiny_siglip))]).reference().features(paths)
+    for view, rows in np.load(tmp_path / "views.npz").items():
+        assert cosines(rows, exact[view]).min() > 0.995

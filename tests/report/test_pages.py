@@ -69,7 +69,7 @@ def test_a_report_never_replaces_another_kind_of_file(cli, files):
 def test_reports_of_scores_need_nothing_of_the_vision_extra(files):
     code = f"""
 import sys
-sys.modules.update(dict.fromkeys(["flask", "pillow_heif", "filelock", "onnxruntime"]))
+sys.modules.update(dict.fromkeys(["flask", "pillow_heif", "filelock", "openvino"]))
 from surefoot.cli.app import app
 for command in {[COMMANDS[0], *COMMANDS[2:4]]}:
     app([*command.split(), "--report", "report.html"], standalone_mode=False)

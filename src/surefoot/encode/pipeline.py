@@ -44,9 +44,9 @@ class Pipeline:
         self, towers: Sequence[Tower], runtime: Runtime, streams: int | None = None
     ) -> None:
         self._preprocessings = [tower.preprocessing() for tower in towers]
-        self._engines = [runtime.engine(tower) for tower in towers]
         self._streams = streams or cpu_count(only_physical_cores=True)
-        self._batch = 1 if all(map(runtime.on_onnx, towers)) else TORCH_BATCH[runtime.device]
+        self._engines = [runtime.engine(tower, self._streams) for tower in towers]
+        self._batch = 1 if all(map(runtime.on_graph, towers)) else TORCH_BATCH[runtime.device]
         # Each tower has its own, so that its features do not depend on which others run.
         self._min_sides = [
             None

@@ -31,7 +31,7 @@ class Runtime:
     """A device, "cpu", "cuda" or "mps", and a precision other than "auto".
 
     Attributes:
-        exports: Whether a CPU runs ONNX graphs, which a few images do not repay.
+        exports: Whether a CPU runs exported graphs, which a few images do not repay.
     """
 
     device: str
@@ -52,25 +52,27 @@ class Runtime:
             raise InputError("fp16 needs a GPU, and none was found. Use --precision int8 or fp32.")
         return cls(device, precision)
 
-    def on_onnx(self, tower: Tower) -> bool:
-        """Whether the tower runs on ONNX Runtime here."""
+    def on_graph(self, tower: Tower) -> bool:
+        """Whether the tower runs on OpenVINO here."""
         return self.device == "cpu" and self.exports and tower.has_graph
 
     def identity(self, tower: Tower) -> dict[str, Any]:
         """All that a tower's features depend on, but for the image."""
         return {
             **tower.identity(),
-            "engine": "onnxruntime" if self.on_onnx(tower) else f"torch-{self.device}",
+            "engine": "openvino" if self.on_graph(tower) else f"torch-{self.device}",
             "precision": self.precision,
             "version": FEATURES_VERSION,
         }
 
-    def engine(self, tower: Tower) -> Engine:
+    def engine(self, tower: Tower, streams: int) -> Engine:
         """Load the tower. One that has no graph runs in float32 on a CPU."""
-        if self.on_onnx(tower):
-            from surefoot.encode.onnx_engine import OnnxEngine
+        if self.on_graph(tower):
+            from surefoot.encode.graph_engine import GraphEngine
 
-            return OnnxEngine(tower, self.identity(tower), int8=self.precision == "int8")
+            return GraphEngine(
+                tower, self.identity(tower), int8=self.precision == "int8", streams=streams
+            )
         from surefoot.encode.torch_engine import TorchEngine
 
         return TorchEngine(tower, self.device, half=self.precision == "fp16")

@@ -1,4 +1,4 @@
-"""A tower on PyTorch: on CUDA, on Apple's MPS, or on the CPU if it has no ONNX graph."""
+"""A tower on PyTorch: on CUDA, on Apple's MPS, or on the CPU if it has no graph."""
 
 import numpy as np
 import torch

@@ -15,7 +15,7 @@ from surefoot.part import Part
 if TYPE_CHECKING:
     import torch
 
-    from surefoot.encode.onnx_graph import Graph
+    from surefoot.encode.graph import Graph
 
 
 class Tower(ABC):
@@ -49,7 +49,7 @@ class Tower(ABC):
         """A network from normalised (batch, 3, height, width) to {view: (batch, width)}."""
 
     def write_graph(self, graph: "Graph") -> None:
-        """Write what `module` computes for one image as ONNX."""
+        """Write what `module` computes for one image as a graph."""
         raise NotImplementedError
 
     def describe(self) -> str:

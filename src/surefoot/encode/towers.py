@@ -12,7 +12,7 @@ from surefoot.encode.tower import Tower
 if TYPE_CHECKING:
     import torch
 
-    from surefoot.encode.onnx_graph import Graph
+    from surefoot.encode.graph import Graph
 
 IMAGENET = Preprocessing((224, 224), mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
 LAYER_VIEWS = ("early", "middle", "late")
@@ -63,9 +63,9 @@ class LanguageTower(Tower):
         return torch_views.LanguageViews(self.model(), self.views)
 
     def write_graph(self, graph: "Graph") -> None:
-        from surefoot.encode import onnx_vit
+        from surefoot.encode import vit_graph
 
-        onnx_vit.write_language_tower(graph, self.model(), self.views)
+        vit_graph.write_language_tower(graph, self.model(), self.views)
 
 
 class DinoTower(Tower):
@@ -88,9 +88,9 @@ class DinoTower(Tower):
         return torch_views.DinoViews(pretrained.load_model(self.checkpoint, ["dinov2"]))
 
     def write_graph(self, graph: "Graph") -> None:
-        from surefoot.encode import onnx_vit, pretrained
+        from surefoot.encode import pretrained, vit_graph
 
-        onnx_vit.write_dino_tower(graph, pretrained.load_model(self.checkpoint, ["dinov2"]))
+        vit_graph.write_dino_tower(graph, pretrained.load_model(self.checkpoint, ["dinov2"]))
 
 
 class ResNetTower(Tower):

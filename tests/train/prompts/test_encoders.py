@@ -90,5 +90,5 @@ def test_every_engine_runs_visual_prompts_as_transformers_would(checkpoint):
     expected = model.get_image_features(pixel_values=pixels).pooler_output
 
     np.testing.assert_allclose(trained, expected, atol=1e-4)
-    for engine in TorchEngine(tower, "cpu", half=False), Runtime("cpu", "fp32").engine(tower):
+    for engine in TorchEngine(tower, "cpu", half=False), Runtime("cpu", "fp32").engine(tower, 1):
         np.testing.assert_allclose(engine.run(images)["embedding"], expected, atol=1e-3)

@@ -7,7 +7,7 @@ from surefoot.encode.towers import LanguageTower
 if TYPE_CHECKING:
     import torch
 
-    from surefoot.encode.onnx_graph import Graph
+    from surefoot.encode.graph import Graph
 
 
 class PromptedTower(LanguageTower):
@@ -22,7 +22,7 @@ class PromptedTower(LanguageTower):
         return PromptedViews(self.model(), self.weights["visual"])
 
     def write_graph(self, graph: "Graph") -> None:
-        from surefoot.encode import onnx_vit
+        from surefoot.encode import vit_graph
 
         prompts = list(self.weights["visual"][:, None])
-        onnx_vit.write_language_tower(graph, self.model(), self.views, prompts)
+        vit_graph.write_language_tower(graph, self.model(), self.views, prompts)
