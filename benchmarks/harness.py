@@ -1,6 +1,7 @@
 """What the benchmarks share: the data folder, a timer and a table printer."""
 
 import time
+from itertools import chain
 from pathlib import Path
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -19,6 +20,6 @@ def best_seconds(job, *, repeats=5, budget=3.0):
 
 def print_table(header, rows):
     """Print a Markdown table."""
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()

@@ -1,6 +1,6 @@
 """`--fast`: the cheapest form of the encoders that does as well on the user's own examples."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,6 +20,14 @@ TRIED_EXAMPLES, TRIED_PER_CLASS = 200, 3
 # about twice as far as accuracy does once the pool has been used.
 TOLERANCE = 0.025
 COARSE_DINO = 168  # pixels, which halves the patches
+# Whether it is coarse, and its last view, for each shorter tower in order of rising cost.
+SHORTER = (
+    (True, "middle"),
+    (True, "late"),
+    (True, "embedding"),
+    (False, "middle"),
+    (False, "late"),
+)
 
 
 def tried_rows(labels: np.ndarray, classes: int) -> np.ndarray:
@@ -35,7 +43,7 @@ def tried_rows(labels: np.ndarray, classes: int) -> np.ndarray:
 
 
 def cheapest_towers(towers: list[Tower], task_of: Callable[[list[Tower]], Task]) -> list[Tower]:
-    """The first shortcut that does as well as `towers`, or else those.
+    """The cheapest form that does as well as `towers`, or else those.
 
     Args:
         task_of: Gives the tried examples as some towers see them, with no pool.
@@ -43,28 +51,27 @@ def cheapest_towers(towers: list[Tower], task_of: Callable[[list[Tower]], Task])
     full = _held_out_chances(task_of(towers))
     if not len(full):
         return towers
+
+    def is_safe(some: list[Tower]) -> bool:
+        losses = full - _held_out_chances(task_of(some))
+        return bool(losses.mean() + losses.std() / np.sqrt(len(losses)) <= TOLERANCE)
+
+    # A deeper cut is tried only where a milder one is safe, so fewer pass by luck.
     whole, *others = towers
     assert isinstance(whole, LanguageTower)
-    # One pass to the end puts every coarse view in the cache.
-    task_of([ShortenedTower.of(whole, coarse=True)])
-    for shortcut in _shortcuts(whole, others):
-        losses = full - _held_out_chances(task_of(shortcut))
-        if losses.mean() + losses.std() / np.sqrt(len(losses)) <= TOLERANCE:
-            return shortcut
+    coarse = ShortenedTower.of(whole, coarse=True)
+    if not others or is_safe([whole]):
+        task_of([coarse])  # one pass to the end puts every coarse view in the cache
+        for is_coarse, last in SHORTER:
+            shorter = ShortenedTower.of(whole, coarse=is_coarse, last=last)
+            if is_safe([shorter]):
+                return [shorter]
+        return [whole]
+    if isinstance(others[0], DinoTower):
+        milder = [whole, DinoTower(others[0].checkpoint, settings={"image_size": COARSE_DINO})]
+        if is_safe(milder):
+            return [coarse, *others] if is_safe([coarse, *others]) else milder
     return towers
-
-
-def _shortcuts(whole: LanguageTower, others: Sequence[Tower]) -> Iterator[list[Tower]]:
-    """In order of rising cost."""
-    for last in ("middle", "late", "embedding"):
-        yield [ShortenedTower.of(whole, coarse=True, last=last)]
-    for last in ("middle", "late"):
-        yield [ShortenedTower.of(whole, coarse=False, last=last)]
-    for other in others:
-        yield [ShortenedTower.of(whole, coarse=True), other]
-        yield [whole]
-        if isinstance(other, DinoTower):
-            yield [whole, DinoTower(other.checkpoint, settings={"image_size": COARSE_DINO})]
 
 
 def _held_out_chances(task: Task) -> np.ndarray:

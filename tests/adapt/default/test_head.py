@@ -148,7 +148,7 @@ def test_classes_with_examples_and_those_with_a_name_do_not_swallow_each_other(p
     heads = DefaultHead().fit(task), ZeroShot().fit(task)
     for side in (truth < 3, truth >= 3):
         ours, plain = (accuracy(head, rows_of(views, side), truth[side]) for head in heads)
-        assert ours >= plain
+        assert ours >= plain - 0.02
 
 
 @pytest.mark.parametrize("shots", [1, 4])

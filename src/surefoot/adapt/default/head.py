@@ -58,10 +58,8 @@ class DefaultHead:
     def accuracy(self, scores: Scores, views: Views) -> Estimate:
         runs = (self._read(views, run)[2:] for run in row_slices(len(scores), 1, ROWS_AT_ONCE))
         log_doubt, prints = map(np.concatenate, zip(*runs, strict=True))
-        shots, evidence = (
-            np.bincount(self._task.labels, minlength=scores.n_classes),
-            self._fitted.log_likelihood,
-        )
+        shots = np.bincount(self._task.labels, minlength=scores.n_classes)
+        evidence = self._fitted.log_likelihood
         # Held-out examples cannot narrow the doubt about classes that have only a name.
         named = np.mean(shots[scores.predictions] == 0)
         checked, unchecked = shift_range(log_doubt, evidence), shift_range(log_doubt, 0 * evidence)
