@@ -1,7 +1,8 @@
 """Commands and their Python calls, on small and large inputs, with peak memory.
 
 Images are tiny files whose features are put straight into a cache, so this times all but the
-encoder. `encoding.py`, `whole_job.py` and `scores_speed.py` have the other peers.
+encoder, except in the demo. `train` runs one epoch on at most 10,000 images of noise.
+`encoding.py`, `whole_job.py` and `scores_speed.py` have the other peers.
 
 python benchmarks/commands.py [--images 1000 10000 100000] [--rows 1000 50000]
 """
@@ -16,15 +17,20 @@ from pathlib import Path
 
 import numpy as np
 from harness import best_seconds, print_table
+from PIL import Image
 
 from surefoot import Classifier, Scores, calibrate, estimate, metrics
+from surefoot.benchmark.few_shot import few_shot
 from surefoot.classifier import Settings
 from surefoot.classifier.fitting import image_towers
+from surefoot.classifier.training import train_model
 from surefoot.encode.cache import Cache, content_digest
 from surefoot.encode.encoder import STORED, Encoder
 from surefoot.io.folders import list_images
+from surefoot.report.review import Review
+from surefoot.train.recipe import Recipe
 
-CLASSES, SHOTS = 10, 16
+CLASSES, SHOTS, MOST_TRAINED = 10, 16, 10_000
 WIDTHS = {"embedding": 768, "early": 768, "middle": 768, "late": 768, "ssl": 384}
 RANDOM = np.random.default_rng(0)
 MIXING = {view: RANDOM.standard_normal((64, width), np.float32) for view, width in WIDTHS.items()}
@@ -51,6 +57,8 @@ def row(name, size, arguments, call=None, peer=None):
 
 def fake_images(folder, count):
     encoder = Encoder(image_towers(Settings(), ["any"], []))
+    # A fit checks the first few against the full pass.
+    readers = [encoder.reference(), encoder]
     for label in range(CLASSES):
         (folder / f"class {label}").mkdir(parents=True)
     with Cache() as cache:
@@ -58,8 +66,11 @@ def fake_images(folder, count):
             content, label = f"{folder.name} {index}".encode(), index % CLASSES
             (folder / f"class {label}" / f"{index}.jpg").write_bytes(content)
             point = CENTRES[label] + RANDOM.standard_normal(64, np.float32)
-            vectors = {encoder.view_ids[v]: (point @ m).astype(STORED) for v, m in MIXING.items()}
-            cache.put(content_digest(content), vectors)
+            vectors = {view: (point @ mixing).astype(STORED) for view, mixing in MIXING.items()}
+            for reader in readers[index >= CLASSES :]:
+                cache.put(
+                    content_digest(content), {reader.view_ids[v]: vectors[v] for v in vectors}
+                )
     time.sleep(2.1)  # the cache does not trust the times of younger files
     encoder.encode(list_images(folder).paths)
     return folder
@@ -74,6 +85,36 @@ def image_rows(count, examples):
     classify = ["classify", images, "--examples", examples]
     yield row("classify", size, classify, lambda: Classifier().classify(images, examples))
     yield row("export", size, ["export", "predictions.csv", "-o", "export.parquet"])
+    opened = best_seconds(lambda: Review(Path("predictions.csv"), None).close(), repeats=2)
+    yield ["review, until it listens", size, f"{listening():.2f}", "", f"{opened:.3f}", ""]
+    dataset = Path(f"dataset-{count}")
+    dataset.mkdir()
+    for split, folder in {"train": examples, "test": images}.items():
+        (dataset / split).symlink_to(folder.absolute())
+    trial = ["benchmark", dataset, "--methods", "auto", "--shots", 4, "--seeds", 1]
+    yield row(
+        "benchmark", size, trial, lambda: few_shot(dataset, methods=["auto"], shots=[4], seeds=1)
+    )
+
+
+def listening():
+    line = [sys.executable, "-m", "surefoot", "review", "predictions.csv", "--no-browser"]
+    began = time.perf_counter()
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as server:
+        assert server.stdout.readline()
+        server.kill()
+        return time.perf_counter() - began
+
+
+def train_row(count):
+    dataset = Path(f"noise-{count}")
+    for index in range(count):
+        file = dataset / "train" / str(index % CLASSES) / f"{index}.png"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(RANDOM.integers(256, size=(32, 32, 3), dtype=np.uint8)).save(file)
+    arguments = ["train", dataset, "--epochs", 1, "-o", "network"]
+    size = f"{count:,} images"
+    return row("train", size, arguments, lambda: train_model(dataset, "network", Recipe(epochs=1)))
 
 
 def score_rows(count):
@@ -113,10 +154,13 @@ def score_rows(count):
 def rows(options):
     yield row("--help", "", ["--help"])
     if options.images:
+        yield row("demo", "", ["demo"])
         examples = fake_images(Path("examples"), CLASSES * SHOTS)
         Classifier().fit(examples)  # encodes the class names
     for count in options.images:
         yield from image_rows(count, examples)
+        if count <= MOST_TRAINED:
+            yield train_row(count)
     for count in options.rows:
         yield from score_rows(count)
 

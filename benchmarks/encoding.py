@@ -1,4 +1,4 @@
-"""Images a second, from files to features, beside `transformers` and plain ONNX Runtime int8.
+"""Images a second, from files to features, beside `transformers` and the stock int8 engines.
 
 python benchmarks/encoding.py [--images 32]
 """
@@ -11,56 +11,41 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import torch
+import stock_engines
 from harness import DATA, best_seconds, print_table
 from PIL import Image
+from stock_engines import CORES
 from usual_pipeline import Usual
 
+from surefoot.adapt.zero_shot import unit
 from surefoot.encode.checkpoint import DEFAULT_CHECKPOINT, DINOV2_CHECKPOINT, Checkpoint
-from surefoot.encode.onnx_engine import onnxruntime
-from surefoot.encode.onnx_graph import Graph
+from surefoot.encode.graph import Graph, floats
+from surefoot.encode.graph_engine import compiled
 from surefoot.encode.pipeline import Pipeline
+from surefoot.encode.quiet_openvino import ops
 from surefoot.encode.runtime import Runtime
 from surefoot.encode.towers import IMAGENET, DinoTower, LanguageTower
 
-CORES = len(os.sched_getaffinity(0))
 # Operations in each tower's twelve layers: four projections, a fourfold MLP, and attention.
 OPERATIONS = sum(12 * (24 * n * d * d + 4 * n * n * d) for n, d in [(196, 768), (257, 384)])
 
 
-def session(file, threads):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    return onnxruntime.InferenceSession(str(file), options)
-
-
-def plain_int8(usual, folder):
-    """The stock route: trace with PyTorch, then quantise dynamically."""
-    from onnxruntime.quantization import quantize_dynamic
-
-    traced, quantised = folder / "traced.onnx", folder / "int8.onnx"
-    example = (torch.zeros(1, 3, 224, 224),)
-    torch.onnx.export(usual.model, example, traced, input_names=["x"], dynamo=False)
-    quantize_dynamic(traced, quantised, op_types_to_quantize=["MatMul"], per_channel=True)
-    engine = session(quantised, CORES)
-    return lambda paths: [engine.run(None, {"x": usual.pixels([p]).numpy()}) for p in paths]
-
-
-def peak_operations(folder, size=1024, layers=100):
+def peak_operations(size=1024, layers=100):
     """Operations a second in nothing but large int8 products, on every core."""
     graph = Graph(IMAGENET, weight_levels=127)
-    tokens = graph.op(
-        "Expand", graph.op("Cast", graph.op("ReduceMax", "pixels"), to=1), [1, size, size]
-    )
+    one = ops.convert(ops.reduce_max(graph.pixels, [0, 1, 2]), np.float32)
+    planes, limits = ops.broadcast(one, [1, size, size, 1]), [floats(x) for x in (0, 1, 0, 1)]
     for _ in range(layers):
-        tokens = graph.linear(tokens, np.eye(size, dtype=np.float32), np.zeros(size))
-    graph.output("out", tokens)
-    graph.save(folder / "peak.onnx")
-    engine, pixels = session(folder / "peak.onnx", 1), np.ones((224, 224, 3), np.uint8)
+        weights = ops.constant(np.eye(size, dtype=np.int8)[..., None, None])
+        weights = ops.convert(weights, np.float32) * floats(np.full((size, 1, 1, 1), 0.9))
+        planes = ops.fake_quantize(planes, *limits, 256)
+        planes = ops.convolution(planes, weights, [1, 1], [0, 0], [0, 0], [1, 1])
+    graph.output("out", planes)
+    engine = compiled(graph.model(), int8=True, streams=CORES)
+    requests = [engine.create_infer_request() for _ in range(CORES)]
+    pixels = np.ones((224, 224, 3), np.uint8)
     with ThreadPoolExecutor(CORES) as pool:
-        seconds = best_seconds(
-            lambda: list(pool.map(lambda _: engine.run(None, {"pixels": pixels}), range(CORES)))
-        )
+        seconds = best_seconds(lambda: list(pool.map(lambda r: r.infer(pixels), requests)))
     return CORES * layers * 2 * size**3 / seconds
 
 
@@ -99,8 +84,14 @@ def main(count, folder):
         for b in (1, 8, 32)
     }
     best = max(rates.values())
-    rates["plain ONNX Runtime int8, SigLIP"] = rate(plain_int8(usual, folder))
-    rates["Surefoot, SigLIP"] = rate(ours(Pipeline(towers[:1], Runtime.choose())))
+    alone, exact, cosines = Pipeline(towers[:1], Runtime.choose()), usual.embed(paths, 8), {}
+    for name, embed in {
+        "stock ONNX Runtime int8, SigLIP": stock_engines.onnx_runtime(usual, folder),
+        "stock OpenVINO int8, SigLIP": stock_engines.open_vino(usual, paths[:8]),
+        "Surefoot, SigLIP": lambda files: [x.views["embedding"] for x in alone.run(files)],
+    }.items():
+        rates[name] = rate(embed)
+        cosines[name] = f"{np.sum(unit(np.array(embed(paths))) * exact, axis=1).mean():.3f}"
     rates["Surefoot, DINOv2"] = rate(ours(Pipeline(towers[1:], Runtime.choose())))
     rates["Surefoot, both (the default)"] = default = rate(ours(both))
     large = large_copies(paths[:4], folder)
@@ -109,10 +100,13 @@ def main(count, folder):
         ours(both), large * (count // 4)
     )
     print_table(
-        ["Engine", "Images a second", "Against transformers"],
-        [[name, f"{value:.1f}", f"{value / best:.1f}×"] for name, value in rates.items()],
+        ["Engine", "Images a second", "Against transformers", "Cosine to fp32"],
+        [
+            [name, f"{value:.1f}", f"{value / best:.1f}×", cosines.get(name, "")]
+            for name, value in rates.items()
+        ],
     )
-    peak = peak_operations(folder)
+    peak = peak_operations()
     print(f"The default reaches {default * OPERATIONS / peak:.0%} of {peak / 1e9:,.0f} int8 GOP/s.")
 
 

@@ -1,6 +1,7 @@
 """Few-shot tasks from the ready features in ../shared/data, where a trial needs no encoder."""
 
 import csv
+import json
 
 import numpy as np
 from harness import DATA
@@ -27,6 +28,10 @@ class ReadySet:
         self.views = {view: self.stored[key].astype(np.float32) for view, key in KEYS.items()}
         self.test = np.char.startswith(self.stored["paths"], "test/")
         self.truth = self.stored["labels"][self.test]
+
+    @property
+    def template(self):
+        return json.loads((self.root / "set.json").read_text())["template"]
 
     def shot_rows(self, shots, seed):
         """The rows that a shot file lists."""

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from surefoot import Classifier
+from surefoot.classifier.precision import relative_error
 from surefoot.encode.pipeline import Pipeline
 
 pytestmark = pytest.mark.usefixtures("offline", "empty_cache")
@@ -45,3 +46,11 @@ def test_other_examples_need_no_second_check(tiny_siglip, colours, monkeypatch):
     monkeypatch.delattr(Pipeline, "run")
     predictions = Classifier(model=tiny_siglip).classify(colours, colours / "train")
     assert (len(predictions), predictions.encoded) == (42, 0)
+
+
+def test_only_the_error_that_differs_between_images_counts():
+    rng = np.random.default_rng(0)
+    exact, noise = rng.normal(size=(2, 200, 300))
+    for error, expected in ((0.2 * noise, 0.04), (0.2 * noise[0], 0)):
+        views = {"ssl": exact + error}
+        assert relative_error(views, views, {"ssl": exact}) == pytest.approx(expected, abs=0.005)

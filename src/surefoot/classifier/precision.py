@@ -29,14 +29,17 @@ def is_enough(quick: Encoder, examples: Sequence[str], pool: Sequence[str]) -> b
     if len(readable) < 2:
         return True
     compared = exact.encode(list(readable.values())[:EXACT_IMAGES]).digests
-    if not compared:
+    if len(compared) < 2:
         return True
     error = relative_error(quick.read(list(readable)), quick.read(compared), exact.read(compared))
     return error <= MOST_ERROR
 
 
 def relative_error(images: Views, rounded: Views, exact: Views) -> float:
-    """The squared distance of `rounded` from `exact`, over the variance of `images`."""
+    """The variance of `rounded` less `exact`, over that of `images`.
+
+    An error that all images share does not count, since it leaves them as far apart as before.
+    """
     space = Space.fit(images)
-    error = np.square(space.join(rounded)[0] - space.join(exact)[0]).sum(axis=1).mean()
-    return float(error / (space.join(images)[0].var(axis=0, ddof=1).sum() + 1e-12))
+    errors, points = space.join(rounded)[0] - space.join(exact)[0], space.join(images)[0]
+    return float(errors.var(axis=0, ddof=1).sum() / (points.var(axis=0, ddof=1).sum() + 1e-12))

@@ -50,7 +50,10 @@ Fast = Annotated[
     typer.Option("--fast", help="Cut the encoders down as far as the examples show to be safe."),
 ]
 Precision = Annotated[
-    str, typer.Option(help="int8, fp16 or fp32. auto is int8 on a CPU and fp16 on a GPU.")
+    str,
+    typer.Option(
+        help="int8, fp16 or fp32. auto is int8 on a CPU and fp16 on a GPU, if a fit finds it safe."
+    ),
 ]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Encode on this Ray cluster.")]
 TargetAccuracy = Annotated[
