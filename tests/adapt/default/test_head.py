@@ -108,7 +108,11 @@ def test_intervals_cover_the_truth():
 
 
 def test_a_wide_interval_says_which_labels_would_narrow_it():
-    for shots, advice in ((0, "4 labelled examples of each class"), (1, "most doubtful: class")):
+    for shots, advice in (
+        (0, "4 labelled examples of each class"),
+        (1, "most doubtful: class"),
+        ([2, 2, 0, 2, 2], "each would narrow the interval. Start with the most doubtful: class 2."),
+    ):
         task, _ = World(apart=0.2).task(shots, 60)
         head = DefaultHead().fit(task)
         estimate = head.accuracy(head.predict(task.pool), task.pool)
