@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from surefoot.adapt.default.space import Space
 from surefoot.adapt.task import Views
 from surefoot.classifier.material import sample_rows
