@@ -22,6 +22,11 @@ def row_slices(rows: int, columns: int, cells: int = CHUNK_CELLS) -> list[slice]
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 
+def sampled_rows(count: int, limit: int, seed: int = 0) -> np.ndarray:
+    """A fixed random sample of at most `limit` positions, in order."""
+    return np.sort(np.random.default_rng(seed).permutation(count)[:limit])
+
+
 def threaded_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`map` in order, on as many threads as `OMP_NUM_THREADS` or the machine allows."""
     runs = _in_runs(lambda run: [function(item) for item in run], items)

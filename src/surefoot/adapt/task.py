@@ -34,6 +34,11 @@ class Task:
     prior: np.ndarray | None = None
 
 
+def is_mixed(taught: np.ndarray) -> bool:
+    """Whether some classes have examples and some do not."""
+    return bool(taught.any() and not taught.all())
+
+
 def spread_over_classes(labels: np.ndarray) -> np.ndarray:
     """Positions in an order that gives each class its first example before any has a second."""
     by_class = np.argsort(labels, kind="stable")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from surefoot.chunking import sampled_rows
 from surefoot.encode.encoder import Encoder, Encoding
 from surefoot.errors import InputError
 from surefoot.io.examples import Examples
@@ -60,16 +61,11 @@ def encode_examples(encoder: Encoder, examples: Examples) -> Labelled:
     )
 
 
-def sample_rows(count: int, limit: int = POOL_LIMIT) -> np.ndarray:
-    """A fixed random sample of at most `limit` positions, in order."""
-    return np.sort(np.random.default_rng(0).permutation(count)[:limit])
-
-
 def sample_listing(listing: Listing | None) -> Listing:
     """As many of the images as a fit uses, so that the rest need not be encoded."""
     if listing is None:
         return Listing(Path(), [], [])
-    names = [listing.names[row] for row in sample_rows(len(listing.names))]
+    names = [listing.names[row] for row in sampled_rows(len(listing.names), POOL_LIMIT)]
     return Listing(listing.root, names, listing.skipped)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from surefoot.adapt.default.space import Space
 from surefoot.adapt.task import Views
-from surefoot.classifier.material import sample_rows
+from surefoot.chunking import sampled_rows
 from surefoot.encode.encoder import Encoder
 
 SPREAD_IMAGES = 32  # of the examples, and again of the pool
@@ -21,7 +21,7 @@ def is_enough(quick: Encoder, examples: Sequence[str], pool: Sequence[str]) -> b
     # Images that were checked before come first, so that a second run needs no encoder.
     paths = exact.cached([*examples, *pool])[:EXACT_IMAGES]
     for some in (examples, pool):
-        paths += [some[row] for row in sample_rows(len(some), SPREAD_IMAGES)]
+        paths += [some[row] for row in sampled_rows(len(some), SPREAD_IMAGES)]
     encoding = quick.encode(paths)
     readable = dict(zip(encoding.digests, (paths[row] for row in encoding.rows), strict=True))
     if len(readable) < 2:

@@ -11,6 +11,7 @@ from surefoot import estimate
 from surefoot.adapt.novelty import THRESHOLD
 from surefoot.adapt.selection import MOST_CANDIDATES, choose_to_label
 from surefoot.adapt.task import Views
+from surefoot.chunking import sampled_rows
 from surefoot.classifier import material
 from surefoot.classifier.model import Model
 from surefoot.classifier.results import DECIMALS, Predictions
@@ -39,7 +40,7 @@ def predict(
     """Score every readable image, and estimate how right the answers are."""
     encoding, skipped, scores, runner_up, novelty = _score(model, encoder, listing, on_rows)
 
-    sample = material.sample_rows(len(scores), ESTIMATED_FROM)
+    sample = sampled_rows(len(scores), ESTIMATED_FROM)
     views = encoder.read([encoding.digests[row] for row in sample])
     accuracy = model.head.accuracy(scores[sample], views)
     return Predictions(
@@ -107,6 +108,6 @@ def _worth_labelling(model: Model, scores: Scores, views: Views) -> np.ndarray:
     count = SUGGESTIONS_PER_CLASS * scores.n_classes
     if model.novelty is None:
         return np.argsort(scores.confidence, kind="stable")[:count]
-    rows = material.sample_rows(len(scores), MOST_CANDIDATES)
+    rows = sampled_rows(len(scores), MOST_CANDIDATES)
     images = model.novelty.space.project({view: features[rows] for view, features in views.items()})
     return rows[choose_to_label(images, model.novelty.examples, scores[rows], count)]

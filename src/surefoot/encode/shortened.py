@@ -39,8 +39,8 @@ class ShortenedTower(LanguageTower):
         whole = super().preprocessing()
         if not self.settings["coarse"]:
             return whole
-        patches = whole.size[0] // self._patch_size()
-        return whole.resized(_coarse(patches) * self._patch_size())
+        patch = self._patch_size()
+        return whole.resized(_coarse(whole.size[0] // patch) * patch)
 
     def model(self) -> Any:
         import torch

@@ -93,16 +93,15 @@ def _advice(
         )
     errors = np.bincount(scores.predictions, 1 - scores.confidence, scores.n_classes)
     worth = np.argsort(-(errors + 1) / (shots + 1), kind="stable")
-    if not shots.all():
+    if shots.all():
+        goal = max(FEW_EXAMPLES, 2 * int(np.median(shots)))
+        lack = "Too few examples can be held out to check the answers."
+        wanted = f"{goal} labelled examples of each class"
+    else:
         worth = worth[shots[worth] == 0]
+        lack = "Nothing checks the classes that have only a name."
+        wanted = f"{FEW_EXAMPLES} labelled examples of each"
     names = ", ".join(scores.classes[column] for column in worth[:MOST_NAMED])
-    if not shots.all():
-        return "unclear", (
-            f"Nothing checks the classes that have only a name. {FEW_EXAMPLES} labelled examples "
-            f"of each would narrow the interval. Start with the most doubtful: {names}."
-        )
-    goal = max(FEW_EXAMPLES, 2 * int(np.median(shots)))
     return "unclear", (
-        f"Too few examples can be held out to check the answers. {goal} labelled examples of "
-        f"each class would narrow the interval. Start with the most doubtful: {names}."
+        f"{lack} {wanted} would narrow the interval. Start with the most doubtful: {names}."
     )

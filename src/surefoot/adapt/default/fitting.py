@@ -21,7 +21,7 @@ from surefoot.adapt.default.rounds import self_train
 from surefoot.adapt.default.sides import Sides
 from surefoot.adapt.default.space import Affine, Space, copy_counts, fingerprints, principal_map
 from surefoot.adapt.rivals.folds import held_out_folds
-from surefoot.adapt.task import Task
+from surefoot.adapt.task import Task, is_mixed
 from surefoot.blocks import row_dots, sigmoid
 
 # Examples are chosen by people, and are never quite a sample of the pool. However many are held
@@ -80,7 +80,8 @@ def fit_task(task: Task) -> tuple[Fitted, np.ndarray | None]:
 
 
 def _network(name: str, task: Task) -> dict[str, np.ndarray]:
-    return networks.shipped(name, mixed=0 < len(np.unique(task.labels)) < len(task.classes))
+    shots = np.bincount(task.labels, minlength=len(task.classes))
+    return networks.shipped(name, mixed=is_mixed(shots > 0))
 
 
 def _lay_out(task: Task, trust: np.ndarray) -> tuple[Space, Affine, Rows, np.ndarray]:

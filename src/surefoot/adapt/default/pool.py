@@ -11,10 +11,6 @@ MOST_POOL = 6000  # more adds time, and size to the stored model
 MOST_VOTES, MOST_SCATTER = 2 / 3, 0.17
 
 
-def sampled_rows(size: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).permutation(size)[:MOST_POOL])
-
-
 def is_safe(task: Task) -> bool:
     """Whether self-training on the pool is likelier to help than to harm.
 

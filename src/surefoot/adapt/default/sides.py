@@ -11,7 +11,7 @@ import numpy as np
 
 from surefoot.adapt.default.names import NAME_UNIT
 from surefoot.adapt.default.space import Affine
-from surefoot.adapt.task import spread_over_classes
+from surefoot.adapt.task import is_mixed, spread_over_classes
 from surefoot.blocks import normalise, row_dots
 
 SIDE_SIGNS = 6
@@ -19,11 +19,6 @@ SIDE_FACTS = 14
 MOST_EXAMPLES = 2048
 NOISE = 0.1  # of a Gaussian process on the examples, for rows of length 1
 SHARPNESS = 8.0  # of the choice of the nearest class, whose fit is about 1 for its own examples
-
-
-def is_mixed(taught: np.ndarray) -> bool:
-    """Whether some classes have examples and some do not."""
-    return bool(taught.any() and not taught.all())
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from surefoot.adapt.task import Task, Views
+from surefoot.adapt.task import Task, Views, is_mixed
 from surefoot.adapt.tuned.gate import Gate
 from surefoot.adapt.zero_shot import ZeroShot, unit, zero_shot_logits
 from surefoot.calibrate.dac import DistanceAware, scale_rows
@@ -107,7 +107,7 @@ class TunedHead(ZeroShot):
         self._gate: Gate | None = None
         if gate_weights is not None:
             self._gate = Gate(taught, examples, gate_weights)
-        elif taught.any() and not taught.all():
+        elif is_mixed(taught):
             frozen = self.logit_scale_ * examples @ self.frozen_.T
             self._gate = Gate.fit(examples, labels[kept], self.groups_[kept], frozen)
         return self

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from surefoot import progress
-from surefoot.chunking import threaded_map
+from surefoot.chunking import sampled_rows, threaded_map
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.preprocessing import Preprocessing
 from surefoot.encode.pretrained import load_model
@@ -158,7 +158,7 @@ def _read_images(paths: Sequence[str | os.PathLike[str]], schedule: Schedule) ->
     side = schedule.image_size
     resize = Preprocessing((side, side), IMAGENET.mean, IMAGENET.std)
     limit = min(MAX_IMAGES, schedule.steps * schedule.batch)
-    chosen = np.sort(np.random.default_rng(schedule.seed).permutation(len(paths))[:limit])
+    chosen = sampled_rows(len(paths), limit, schedule.seed)
     with progress.task("Reading images for SimCLR", len(chosen)) as advance:
 
         def read(index: int) -> np.ndarray | None:
