@@ -12,11 +12,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, print_table
-from refit_auto import HELD_OUT_FILE
 from scipy.stats import spearmanr
-from shift_sets import read_sets
 
+from benchmarks.harness import DATA, print_table
+from recipes.refit_auto import HELD_OUT_FILE
+from recipes.shift_sets import read_sets
 from surefoot import estimate
 from surefoot.estimate.auto.blend import blends_from
 from surefoot.report import style
@@ -65,14 +65,14 @@ def error_tables(sets):
         "auto, true prior": bounds(estimator_for(one, "auto", prior=one.shares) for one in sets),
         "auto, no reference": bounds(estimator_for(one, "auto", reference=False) for one in sets),
     }
-    rivals = {name: bounds(estimator_for(one, name) for one in sets) for name in PUBLISHED}
+    baselines = {name: bounds(estimator_for(one, name) for one in sets) for name in PUBLISHED}
     for name in ("average-confidence", "cot"):
         alone = (estimator_for(one, name, reference=False) for one in sets)
-        rivals[f"{name}, no reference"] = bounds(alone)
+        baselines[f"{name}, no reference"] = bounds(alone)
     header = [*names, "Mean", "Clean", "Skewed"]
     print_table(
         ["Error in points", *header],
-        ([name, *cells(abs(value - truth))] for name, (value, _, _) in (autos | rivals).items()),
+        ([name, *cells(abs(value - truth))] for name, (value, _, _) in (autos | baselines).items()),
     )
     rows = []
     for name, (_, low, high) in autos.items():

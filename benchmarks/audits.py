@@ -4,9 +4,9 @@ python benchmarks/audits.py
 """
 
 import numpy as np
-from harness import DATA, print_table
-from shift_sets import read_sets
 
+from benchmarks.harness import DATA, print_table
+from recipes.shift_sets import read_sets
 from surefoot.estimate import Audit, Auto
 
 DRAWS = 500

@@ -7,8 +7,8 @@ import sys
 import warnings
 
 import numpy as np
-from harness import DATA, print_table
 
+from benchmarks.harness import DATA, print_table
 from surefoot import Scores, calibrate, metrics
 
 SPLITS = 5

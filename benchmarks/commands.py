@@ -16,9 +16,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import best_seconds, print_table
 from PIL import Image
 
+from benchmarks.harness import best_seconds, print_table
 from surefoot import Classifier, Scores, calibrate, estimate, metrics
 from surefoot.benchmark.few_shot import few_shot
 from surefoot.classifier import Settings
@@ -26,11 +26,11 @@ from surefoot.classifier.fitting import image_towers
 from surefoot.classifier.training import train_model
 from surefoot.encode.cache import Cache, content_digest
 from surefoot.encode.encoder import STORED, Encoder
-from surefoot.io.folders import list_images
-from surefoot.report.review import Review
+from surefoot.io.images.folders import list_images
+from surefoot.review import Review
 from surefoot.train.recipe import Recipe
 
-CLASSES, SHOTS, MOST_TRAINED = 10, 16, 10_000
+CLASSES, SHOTS, MAX_TRAINED = 10, 16, 10_000
 WIDTHS = {"embedding": 768, "early": 768, "middle": 768, "late": 768, "ssl": 384}
 RANDOM = np.random.default_rng(0)
 MIXING = {view: RANDOM.standard_normal((64, width), np.float32) for view, width in WIDTHS.items()}
@@ -159,7 +159,7 @@ def rows(options):
         Classifier().fit(examples)  # encodes the class names
     for count in options.images:
         yield from image_rows(count, examples)
-        if count <= MOST_TRAINED:
+        if count <= MAX_TRAINED:
             yield train_row(count)
     for count in options.rows:
         yield from score_rows(count)

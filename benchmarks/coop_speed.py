@@ -5,9 +5,9 @@ python benchmarks/coop_speed.py
 
 import numpy as np
 import torch
-from harness import DATA, best_seconds, print_table
 from torch.nn import functional
 
+from benchmarks.harness import DATA, best_seconds, print_table
 from surefoot.encode import pretrained
 from surefoot.encode.checkpoint import DEFAULT_CHECKPOINT, Checkpoint
 from surefoot.encode.text import TextSide

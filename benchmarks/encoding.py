@@ -12,19 +12,19 @@ from pathlib import Path
 
 import numpy as np
 import stock_engines
-from harness import DATA, best_seconds, print_table
 from PIL import Image
-from stock_engines import CORES
-from usual_pipeline import Usual
 
-from surefoot.adapt.zero_shot import unit
+from benchmarks.harness import DATA, best_seconds, print_table
+from benchmarks.stock_engines import CORES
+from benchmarks.usual_pipeline import Usual
+from surefoot._utils.rows import unit
 from surefoot.encode.checkpoint import DEFAULT_CHECKPOINT, DINOV2_CHECKPOINT, Checkpoint
 from surefoot.encode.graph import Graph, floats
 from surefoot.encode.graph_engine import compiled
 from surefoot.encode.pipeline import Pipeline
 from surefoot.encode.quiet_openvino import ops
 from surefoot.encode.runtime import Runtime
-from surefoot.encode.towers import IMAGENET, DinoTower, LanguageTower
+from surefoot.encode.towers import IMAGENET, ClipImageTower, DinoTower
 
 # Operations in each tower's twelve layers: four projections, a fourfold MLP, and attention.
 OPERATIONS = sum(12 * (24 * n * d * d + 4 * n * n * d) for n, d in [(196, 768), (257, 384)])
@@ -65,7 +65,7 @@ def main(count, folder):
     paths = [str(p) for p in sorted((DATA / "images/grocery/test").glob("*/*"))[::7][:count]]
     usual = Usual()
     towers = [
-        LanguageTower(Checkpoint.resolve(DEFAULT_CHECKPOINT)),
+        ClipImageTower(Checkpoint.resolve(DEFAULT_CHECKPOINT)),
         DinoTower(Checkpoint.resolve(DINOV2_CHECKPOINT)),
     ]
     began = time.perf_counter()

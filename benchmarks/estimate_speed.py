@@ -8,8 +8,8 @@ import tracemalloc
 import numpy as np
 import ot
 import torch
-from harness import best_seconds, print_table
 
+from benchmarks.harness import best_seconds, print_table
 from surefoot import Scores, estimate
 
 CLASSES = 1000

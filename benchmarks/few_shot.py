@@ -13,13 +13,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, IMAGE_SETS, best_seconds, print_table
-from ready_features import ReadySet
 
+from benchmarks.harness import DATA, IMAGE_SETS, best_seconds, print_table
+from benchmarks.ready_features import ReadySet
 from surefoot import metrics
+from surefoot._utils.rows import unit
 from surefoot.adapt import Task
 from surefoot.adapt.default import DefaultHead
-from surefoot.adapt.zero_shot import ZeroShot, unit
+from surefoot.adapt.zero_shot import ZeroShot
 
 SHOTS = (0, 1, 4, 16)
 WIDTHS = {"embedding": 768, "early": 768, "middle": 768, "late": 768, "ssl": 384}

@@ -1,10 +1,17 @@
 """What the benchmarks share: the data folder, a timer and a table printer."""
 
+import argparse
+import sys
 import time
 from itertools import chain
 from pathlib import Path
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# Every benchmark takes `--data FOLDER`, so it is taken off the command line here.
+_parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+_parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+_options, sys.argv[1:] = _parser.parse_known_args()
+DATA = _options.data.resolve()
+FIELD_SETS = ("trap_bursts", "trap_night", "coffee_leaves", "solar_thermal")
 IMAGE_SETS = ("eurosat", "neu_steel", "blood_cells", "grocery", "cifar100")
 
 

@@ -7,13 +7,13 @@ import argparse
 from dataclasses import replace
 
 import numpy as np
-from harness import IMAGE_SETS, print_table
-from ready_features import ReadySet
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.harness import IMAGE_SETS, print_table
+from benchmarks.ready_features import ReadySet
 from surefoot.adapt import DefaultHead
-from surefoot.adapt.novelty import THRESHOLD, Novelty
-from surefoot.adapt.selection import choose_to_label
+from surefoot.openset.novelty import THRESHOLD, Novelty
+from surefoot.openset.selection import choose_to_label
 
 SEEDS = (10, 11)  # not those on which the rule was chosen
 

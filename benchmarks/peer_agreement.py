@@ -10,13 +10,13 @@ from collections import defaultdict
 import numpy as np
 import relplot
 import torch
-from calibration_quality import prediction_files
-from harness import print_table
 from netcal import metrics as netcal
 from sklearn import metrics as sklearn
 from sklearn.calibration import calibration_curve
 from torchmetrics.functional.classification import multiclass_calibration_error
 
+from benchmarks.calibration_quality import prediction_files
+from benchmarks.harness import print_table
 from surefoot import Scores, metrics
 
 

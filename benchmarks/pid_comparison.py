@@ -13,11 +13,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-from harness import print_table
 
+from benchmarks.harness import print_table
 from surefoot import Scores, calibrate, metrics
 from surefoot.encode.cache import fingerprint
-from surefoot.io.atomic import atomic_path
+from surefoot.io.store.atomic import atomic_path
 from surefoot.report import plots, style
 from surefoot.train.dataset import load_dataset
 from surefoot.train.loop import Training

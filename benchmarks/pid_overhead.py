@@ -11,8 +11,8 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from harness import print_table
 
+from benchmarks.harness import print_table
 from surefoot.train.dataset import Dataset
 from surefoot.train.loop import Training
 from surefoot.train.network import preprocessing_for

@@ -8,9 +8,9 @@ The second table magnifies int8's error, to show how much of it costs how much a
 import sys
 
 import numpy as np
-from harness import IMAGE_SETS, print_table
-from ready_features import ReadySet
 
+from benchmarks.harness import IMAGE_SETS, print_table
+from benchmarks.ready_features import ReadySet
 from surefoot import Classifier, metrics
 from surefoot.adapt import DefaultHead
 from surefoot.classifier import Settings

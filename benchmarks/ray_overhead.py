@@ -9,12 +9,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import DATA, print_table
-
+from benchmarks.harness import DATA, print_table
 from surefoot.classifier import Settings
 from surefoot.classifier.fitting import image_towers
 from surefoot.encode.encoder import Encoder
-from surefoot.io.folders import list_images
+from surefoot.io.images.folders import list_images
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from local_cluster import two_nodes

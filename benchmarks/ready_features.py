@@ -4,10 +4,10 @@ import csv
 import json
 
 import numpy as np
-from harness import DATA
 
+from benchmarks.harness import DATA
+from surefoot._utils.rows import unit
 from surefoot.adapt import Task
-from surefoot.adapt.zero_shot import unit
 
 KEYS = {
     "embedding": "siglip",

@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import print_table
 
-from surefoot.chunking import row_slices
-from surefoot.io.arrays import write_npy
+from benchmarks.harness import print_table
+from surefoot._utils.chunks import row_slices
+from surefoot.io.scores.arrays import write_npy
 
 
 def write_scores(folder, rows, classes):

@@ -15,7 +15,6 @@ import numpy as np
 import relplot
 import scipy.optimize  # noqa: F401  (so that no timing pays for the import)
 import torch
-from harness import best_seconds, print_table
 from mapie.classification import SplitConformalClassifier
 from netcal import binning, scaling
 from netcal import metrics as netcal_metrics
@@ -29,6 +28,7 @@ from sklearn.calibration import CalibratedClassifierCV, calibration_curve
 from sklearn.frozen import FrozenEstimator
 from torchmetrics.functional import classification as torchmetrics
 
+from benchmarks.harness import best_seconds, print_table
 from surefoot import Scores, calibrate, metrics
 
 SIZES = ("1000x10", "50000x1000", "1000000x10")

@@ -10,14 +10,14 @@ from itertools import compress
 from statistics import fmean
 
 import numpy as np
-from harness import print_table
-from ready_features import ReadySet
 
+from benchmarks.harness import print_table
+from benchmarks.ready_features import ReadySet
 from surefoot import progress
+from surefoot.classifier.methods import create_head
 from surefoot.cli.progress_bars import draw
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.towers import ResNetTower
-from surefoot.methods import create_head
 from surefoot.train.simclr import Schedule, simclr_tower
 
 SHOTS = (1, 4, 16)

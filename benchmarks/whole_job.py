@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
-from harness import DATA, IMAGE_SETS, print_table
+from benchmarks.harness import DATA, IMAGE_SETS, print_table
 
 
 def timed(*command):

@@ -8,6 +8,8 @@ import tiny_models
 
 from surefoot.cli.app import main
 
+pytest_plugins = ["browsing"]
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 

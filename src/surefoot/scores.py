@@ -7,11 +7,11 @@ from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
-from surefoot.blocks import layout, pick, row_sums, row_tops, softmax
-from surefoot.chunking import CHUNK_CELLS, row_slices, threaded_map, threaded_sum
+from surefoot._utils.chunks import CHUNK_CELLS, row_slices, threaded_map, threaded_sum
+from surefoot._utils.labels import ColumnIndices, as_number, class_names, encode, some
+from surefoot._utils.rows import layout, pick, row_sums, row_tops, softmax
+from surefoot._utils.validation import as_matrix, checked_top
 from surefoot.errors import InputError
-from surefoot.labels import ColumnIndices, as_number, class_names, encode, some
-from surefoot.validation import as_matrix, checked_top
 
 R = TypeVar("R")
 Kind = Literal["logits", "probabilities"]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from surefoot._utils.rows import unit
 from surefoot.adapt import Task
-from surefoot.adapt.zero_shot import unit
-from surefoot.methods import METHODS, create_head
+from surefoot.classifier.methods import METHODS, create_head
 
 
 @pytest.fixture(scope="session")

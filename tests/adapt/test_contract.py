@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from surefoot.classifier import kinds
+from surefoot.classifier.methods import FROM_NAMES, GRADIENT_HEADS, METHODS, create_head
 from surefoot.errors import InputError
-from surefoot.io import parts
-from surefoot.methods import FROM_NAMES, GRADIENT_HEADS, METHODS, create_head
+from surefoot.io.store import parts
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -156,7 +156,8 @@ def test_an_unknown_method_lists_the_choices():
 def test_a_trained_head_predicts_without_pytorch(toy_task, tmp_path):
     parts.save_file(fit("svl-adapter", toy_task([1, 1])[0]).to_part(), tmp_path / "head")
     script = (
-        "import sys, numpy; from surefoot.methods import METHODS; from surefoot.io import parts;"
+        "import sys, numpy; from surefoot.classifier.methods import METHODS;"
+        "from surefoot.io.store import parts;"
         "head = METHODS['svl-adapter'].from_part(parts.load_file(sys.argv[1]));"
         "head.predict({view: numpy.ones((1, 24)) for view in head.views});"
         "sys.exit('torch' in sys.modules)"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from surefoot import Classifier, InputError
-from surefoot.io.examples import read_examples
+from surefoot.io.images.examples import read_examples
 
 pytestmark = pytest.mark.usefixtures("offline")
 

@@ -2,8 +2,8 @@ import pytest
 
 from surefoot import Classifier
 from surefoot.classifier import predicting
-from surefoot.io import early_results
-from surefoot.io.tables import read_text_columns
+from surefoot.io.store import early_results
+from surefoot.io.tables.files import read_text_columns
 
 pytestmark = pytest.mark.usefixtures("offline")
 

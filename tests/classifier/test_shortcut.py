@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from surefoot import Classifier, InputError
+from surefoot._utils.rows import unit
 from surefoot.adapt import Task
-from surefoot.adapt.zero_shot import unit
 from surefoot.classifier import shortcut
 from surefoot.encode.checkpoint import Checkpoint
-from surefoot.encode.towers import DinoTower, LanguageTower
+from surefoot.encode.towers import ClipImageTower, DinoTower
 
 ALL, PAIRS, OTHER_PAIRS, NOTHING = [0, 1, 2, 3], [0, 0, 1, 1], [0, 1, 0, 1], [0, 0, 0, 0]
 WHOLE = ["vision-language", "dinov2"]
@@ -16,7 +16,7 @@ WHOLE = ["vision-language", "dinov2"]
 def chosen(tiny_siglip, tiny_dino):
     """What is chosen if each view sees the four classes as the clusters that `sees` gives it."""
     towers = [
-        LanguageTower(Checkpoint.resolve(tiny_siglip)),
+        ClipImageTower(Checkpoint.resolve(tiny_siglip)),
         DinoTower(Checkpoint.resolve(tiny_dino)),
     ]
 
@@ -77,7 +77,7 @@ def test_many_examples_are_sampled_evenly():
 
 @pytest.mark.usefixtures("offline")
 def test_the_model_keeps_the_choice(tiny_siglip, colours, tmp_path, monkeypatch):
-    monkeypatch.setattr(shortcut, "LEAST_EXAMPLES", 30)
+    monkeypatch.setattr(shortcut, "MIN_EXAMPLES", 30)
     classifier = Classifier(model=tiny_siglip, fast=True)
     first = classifier.classify(colours / "train", colours / "test")
     assert classifier.summary_.encoders == ["vision-language at 24 pixels to half its depth"]

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from surefoot.io.examples import read_examples
+from surefoot.io.images.examples import read_examples
 
 pytestmark = pytest.mark.usefixtures("offline")
 

@@ -10,8 +10,8 @@ import pytest
 from surefoot.encode import cluster
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
-from surefoot.encode.towers import LanguageTower
-from surefoot.io.folders import list_images
+from surefoot.encode.towers import ClipImageTower
+from surefoot.io.images.folders import list_images
 
 pytestmark = pytest.mark.skipif(
     not (find_spec("ray") and Path("/proc").is_dir()), reason="needs the ray extra, on Linux"
@@ -35,7 +35,7 @@ def test_two_nodes_give_the_local_result_though_a_worker_is_killed(
     monkeypatch.setattr(cluster, "IMAGES_PER_TASK", 1)
     (colours / "text.jpg").write_text("hello")
     paths = list_images(colours).paths
-    local = Encoder([LanguageTower(Checkpoint.resolve(tiny_siglip))], precision="int8")
+    local = Encoder([ClipImageTower(Checkpoint.resolve(tiny_siglip))], precision="int8")
     expected = local.encode(paths)
     expected_views = local.read(expected.digests)
     (empty_cache / "features.sqlite").unlink()

@@ -7,13 +7,13 @@ import pytest
 from surefoot import InputError
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
-from surefoot.encode.towers import LanguageTower
-from surefoot.io.folders import list_images
+from surefoot.encode.towers import ClipImageTower
+from surefoot.io.images.folders import list_images
 
 
 @pytest.fixture
 def encoder(tiny_siglip, empty_cache):
-    return Encoder([LanguageTower(Checkpoint.resolve(tiny_siglip))], precision="int8")
+    return Encoder([ClipImageTower(Checkpoint.resolve(tiny_siglip))], precision="int8")
 
 
 def newly_encoded(encoder, paths):
@@ -42,7 +42,7 @@ def test_a_replaced_file_is_encoded_again_though_size_and_time_match(encoder, co
 
 def test_precisions_and_checkpoints_are_kept_apart(encoder, colours, tiny_clip):
     paths = list_images(colours / "train/red").paths
-    other = Encoder([LanguageTower(Checkpoint.resolve(tiny_clip))], precision="int8")
+    other = Encoder([ClipImageTower(Checkpoint.resolve(tiny_clip))], precision="int8")
     for each in (encoder, Encoder(encoder.towers, precision="fp32"), other):
         assert newly_encoded(each, paths) == 4
 

@@ -9,13 +9,13 @@ import transformers
 from PIL import Image
 
 from surefoot import InputError
-from surefoot.adapt.zero_shot import unit
+from surefoot._utils.rows import unit
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.shortened import ShortenedTower
 from surefoot.encode.text import TextSide
 from surefoot.encode.torch_engine import TorchEngine
-from surefoot.encode.towers import DinoTower, LanguageTower
+from surefoot.encode.towers import ClipImageTower, DinoTower
 
 
 @pytest.fixture(params=["tiny_siglip", "tiny_clip"])
@@ -38,7 +38,7 @@ def test_fp32_is_what_transformers_gives(folder, paths):
         text=["a"], images=[Image.open(path) for path in paths], return_tensors="pt"
     )
     output = model(**inputs, output_hidden_states=True)
-    views = Encoder([LanguageTower(Checkpoint.resolve(folder))], precision="fp32").features(paths)
+    views = Encoder([ClipImageTower(Checkpoint.resolve(folder))], precision="fp32").features(paths)
     assert np.allclose(unit(views["embedding"]), output.image_embeds, atol=2e-3)
     for view, depth in {"early": 1, "middle": 2, "late": 3}.items():
         expected = output.vision_model_output.hidden_states[depth].mean(1)
@@ -52,7 +52,7 @@ def test_the_engines_agree_on_every_view(request, name, coarse_to, paths):
     if name == "tiny_dino":
         tower = DinoTower(checkpoint, settings=coarse_to and {"image_size": 168})
     else:
-        tower = LanguageTower(checkpoint)
+        tower = ClipImageTower(checkpoint)
         tower = ShortenedTower.of(tower, coarse=True, last=coarse_to) if coarse_to else tower
     pixels = np.stack([tower.preprocessing().pixels(Image.open(path)) for path in paths])
     devices = ["cpu"] + ["cuda"] * torch.cuda.is_available()
@@ -65,7 +65,7 @@ def test_the_engines_agree_on_every_view(request, name, coarse_to, paths):
 
 
 def test_stopping_early_changes_no_view_and_shares_the_cache(folder, paths, empty_cache):
-    whole = Encoder([LanguageTower(Checkpoint.resolve(folder))])
+    whole = Encoder([ClipImageTower(Checkpoint.resolve(folder))])
     short, coarse = (
         Encoder([ShortenedTower.of(whole.towers[0], coarse=coarse, last="middle")])
         for coarse in (False, True)
@@ -79,7 +79,7 @@ def test_stopping_early_changes_no_view_and_shares_the_cache(folder, paths, empt
 
 
 def test_a_coarse_tower_keeps_the_positions_at_the_edges(folder):
-    whole = LanguageTower(Checkpoint.resolve(folder))
+    whole = ClipImageTower(Checkpoint.resolve(folder))
     coarse = ShortenedTower.of(whole, coarse=True)
     assert coarse.preprocessing().pixels(Image.new("RGB", (90, 50))).shape == (24, 24, 3)
     full, kept = (
@@ -111,7 +111,7 @@ def test_bad_prompts_are_named(folder):
 
 def test_other_checkpoints_are_refused(tiny_dino, tmp_path):
     with pytest.raises(InputError, match=r"dinov2 model\. Give a siglip or clip"):
-        LanguageTower(Checkpoint.resolve(tiny_dino)).preprocessing()
+        ClipImageTower(Checkpoint.resolve(tiny_dino)).preprocessing()
     with pytest.raises(InputError, match="not a checkpoint folder"):
         Checkpoint.resolve(tmp_path / "nowhere")
 
@@ -119,13 +119,13 @@ def test_other_checkpoints_are_refused(tiny_dino, tmp_path):
 def test_int8_holds_on_a_cpu_without_int8_instructions(tiny_siglip, paths, empty_cache, tmp_path):
     program = (
         "import sys, numpy; from surefoot.encode.encoder import Encoder;"
-        "from surefoot.encode.towers import Checkpoint, LanguageTower;"
-        "encoder = Encoder([LanguageTower(Checkpoint.resolve(sys.argv[1]))], precision='int8');"
+        "from surefoot.encode.towers import Checkpoint, ClipImageTower;"
+        "encoder = Encoder([ClipImageTower(Checkpoint.resolve(sys.argv[1]))], precision='int8');"
         "numpy.savez(sys.argv[2], **encoder.features(sys.argv[3:]))"
     )
     limits = {"OV_CPU_MAX_ISA": "AVX2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
     command = [sys.executable, "-c", program, tiny_siglip, tmp_path / "views.npz", *paths]
     subprocess.run(command, env=os.environ | limits, check=True)
-    exact = Encoder([LanguageTower(Checkpoint.resolve(tiny_siglip))]).reference().features(paths)
+    exact = Encoder([ClipImageTower(Checkpoint.resolve(tiny_siglip))]).reference().features(paths)
     for view, rows in np.load(tmp_path / "views.npz").items():
         assert cosines(rows, exact[view]).min() > 0.995

@@ -98,7 +98,7 @@ def test_the_reference_undoes_any_temperature(auto, simulate):
 
 
 def test_too_many_classes_for_clusters(simulate):
-    many = {"n_classes": clusters.MOST_CLASSES + 1, "margin": 4}
+    many = {"n_classes": clusters.MAX_CLASSES + 1, "margin": 4}
     scores, labels = simulate(**many, signal=0.8)
     result = estimate.accuracy(scores, *simulate(**many, seed=1))
     actual = truth(scores, labels)

@@ -9,8 +9,8 @@ import pytest
 
 from surefoot import InputError, Scores, calibrate, estimate, metrics, report
 from surefoot.estimate.outlook import class_outlooks
-from surefoot.io.folders import Skipped
-from surefoot.io.tables import write_table
+from surefoot.io.images.folders import Skipped
+from surefoot.io.tables.files import write_table
 
 CLASSES = ["<script>alert(1)</script>", "$\\frac{$", "猫\x07"]
 

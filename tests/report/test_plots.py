@@ -38,7 +38,7 @@ def test_expected_risk_matches_the_measured_curve_of_calibrated_answers(ax):
 
 def test_class_counts_shows_the_largest_classes_first(ax):
     plots.class_counts(ax, [ClassOutlook(f"c{n}", n, n + 0.5, 1, 1) for n in range(100)])
-    assert [bar.get_width() for bar in ax.patches] == list(range(99, 99 - plots.MOST_BARS, -1))
+    assert [bar.get_width() for bar in ax.patches] == list(range(99, 99 - plots.MAX_BARS, -1))
     assert ax.get_yticklabels()[0].get_text() == "c99"
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from surefoot._utils.rows import unit
 from surefoot.adapt import Task
-from surefoot.adapt.zero_shot import unit
+from surefoot.classifier.methods import GRADIENT_HEADS, create_head
 from surefoot.errors import InputError
-from surefoot.methods import GRADIENT_HEADS, create_head
 from surefoot.scores import Scores
 from surefoot.train import PIDController
 from surefoot.train.adapters import AdapterTrainer

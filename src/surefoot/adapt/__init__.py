@@ -1,16 +1,16 @@
-"""Heads on cached features: the default, SVL-Adapter and its rivals."""
+"""Heads on cached features: the default, SVL-Adapter and its baselines."""
 
+from surefoot.adapt.baselines.kernel import ProKeR, TipAdapter
+from surefoot.adapt.baselines.linear import Gda, LinearProbe
+from surefoot.adapt.baselines.transclip import TransClip
 from surefoot.adapt.default import DefaultHead
 from surefoot.adapt.head import Head
-from surefoot.adapt.rivals.kernel import ProKeR, TipAdapter
-from surefoot.adapt.rivals.linear import Gda, LinearProbe
-from surefoot.adapt.rivals.transclip import TransClip
 from surefoot.adapt.task import Task, Views
 from surefoot.adapt.zero_shot import ZeroShot
 
 __all__ = ["HEADS", "Head", "Task", "Views"]
 
-# The heads that NumPy can fit. `surefoot.methods.METHODS` adds those that need PyTorch.
+# The heads that NumPy can fit. `surefoot.classifier.methods.METHODS` adds those that need PyTorch.
 HEADS: dict[str, type[Head]] = {
     "auto": DefaultHead,
     "zero-shot": ZeroShot,

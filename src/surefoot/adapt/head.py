@@ -5,9 +5,9 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from surefoot._utils.part import Part
 from surefoot.adapt.task import Task, Views
 from surefoot.estimate import Estimate
-from surefoot.part import Part
 from surefoot.scores import Scores
 
 

@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from surefoot import estimate
+from surefoot._utils.part import Part
 from surefoot.adapt.task import Views
-from surefoot.part import Part
 from surefoot.scores import Scores
 
 LOGITS_VIEW = "logits"

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from surefoot._utils.part import Part
+from surefoot._utils.rows import unit
 from surefoot.adapt.task import Views
-from surefoot.adapt.zero_shot import unit
-from surefoot.part import Part
 
 SHARES = {"embedding": 0.3, "early": 0.1, "middle": 0.1, "late": 0.2, "ssl": 0.3}
 WIDTH = 192  # more changes few neighbours, and every search costs in proportion

@@ -1,4 +1,4 @@
-"""The checkpoint's plain answer, on which the rival heads build."""
+"""The checkpoint's plain answer, on which the baseline heads build."""
 
 import copy
 from collections.abc import Sequence
@@ -7,16 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 
 from surefoot import estimate
+from surefoot._utils.part import Part
+from surefoot._utils.rows import unit
 from surefoot.adapt.task import Task, Views
-from surefoot.part import Part
 from surefoot.scores import Scores
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    """Scale each row to length 1, in float32. A row of zeros stays so."""
-    rows = np.asarray(rows, np.float32)
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    return rows / np.maximum(lengths, np.finfo(np.float32).tiny)
 
 
 def zero_shot_logits(views: Views, text: np.ndarray, logit_scale: float) -> np.ndarray:

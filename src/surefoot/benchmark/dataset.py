@@ -8,11 +8,11 @@ from typing import Self
 
 import numpy as np
 
+from surefoot._utils.labels import some
 from surefoot.encode.text import DEFAULT_TEMPLATE
 from surefoot.errors import InputError
-from surefoot.io.datasets import list_dataset
-from surefoot.io.examples import Examples, read_examples
-from surefoot.labels import some
+from surefoot.io.images.datasets import list_dataset
+from surefoot.io.images.examples import Examples, read_examples
 
 
 @dataclass(frozen=True)

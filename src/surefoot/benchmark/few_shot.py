@@ -13,12 +13,12 @@ from surefoot.benchmark.dataset import Dataset
 from surefoot.benchmark.results import FewShotResult, Trial, summarise
 from surefoot.classifier import Classifier
 from surefoot.classifier.fitting import image_towers
+from surefoot.classifier.methods import FROM_NAMES, METHODS
 from surefoot.classifier.settings import Settings
 from surefoot.encode.encoder import Encoder
 from surefoot.errors import InputError
-from surefoot.io.examples import Examples
-from surefoot.io.folders import Skipped
-from surefoot.methods import FROM_NAMES, METHODS
+from surefoot.io.images.examples import Examples
+from surefoot.io.images.folders import Skipped
 
 MAX_SEEDS = 100
 

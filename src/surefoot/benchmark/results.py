@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, stdev
 
-from surefoot.io.folders import Skipped
-from surefoot.notebook import Displayed
+from surefoot._utils.notebook import Displayed
+from surefoot.io.images.folders import Skipped
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from surefoot._utils.part import Part
 from surefoot.calibrate.auto import Auto
 from surefoot.calibrate.base import Calibrator
 from surefoot.calibrate.conformal import Conformal
@@ -17,7 +18,6 @@ from surefoot.calibrate.sals import match_range
 from surefoot.calibrate.scaling import BiasCorrectedTemperature, Spline, Vector
 from surefoot.calibrate.temperature import Temperature
 from surefoot.errors import choose
-from surefoot.part import Part
 
 if TYPE_CHECKING:
     from surefoot.calibrate.wrapper import CalibratedClassifier
@@ -76,7 +76,7 @@ def from_part(part: Part) -> Calibrator:
 
 def load(path: str | os.PathLike[str]) -> Calibrator:
     """Read a calibrator that `save` wrote."""
-    from surefoot.io.parts import load_file
+    from surefoot.io.store.parts import load_file
 
     return from_part(load_file(path))
 

@@ -13,7 +13,7 @@ RIVALS = (Spline, BiasCorrectedTemperature, Vector)
 FOLDS = 4
 FEWEST_ROWS = 200
 FEWEST_ERRORS = 20  # errors, not rows, are what a calibrator learns from
-MOST_ROWS = 50_000  # a difference that this many rows cannot show is not worth having
+MAX_ROWS = 50_000  # a difference that this many rows cannot show is not worth having
 
 
 class Auto(Calibrator):
@@ -33,7 +33,7 @@ class Auto(Calibrator):
         winner: type[Calibrator] = Temperature
         errors = np.count_nonzero(scores.predictions != labels)
         if len(scores) >= FEWEST_ROWS and errors >= FEWEST_ERRORS:
-            rows = sample_rows(scores, MOST_ROWS)
+            rows = sample_rows(scores, MAX_ROWS)
             losses = _held_out_losses(scores[rows], labels[rows])
             self.losses_ = {member.name: float(loss.mean()) for member, loss in losses.items()}
             gains = {member: losses[Temperature] - loss for member, loss in losses.items()}

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from surefoot.chunking import CHUNK_CELLS
+from surefoot._utils.chunks import CHUNK_CELLS
+from surefoot._utils.part import Part
 from surefoot.errors import InputError
 from surefoot.metrics.outcomes import checked_labels, checked_scores
-from surefoot.part import Part
 from surefoot.scores import Scores
 
 HIGHEST_FLOOR = 0.005  # what rounding to two decimals can hide in a zero
@@ -47,7 +47,7 @@ class Calibrator(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, which `calibrate.load` reads."""
-        from surefoot.io.parts import save_file
+        from surefoot.io.store.parts import save_file
 
         save_file(self.to_part(), path)
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from surefoot.blocks import pick
+from surefoot._utils.labels import some
+from surefoot._utils.rows import pick
 from surefoot.calibrate.base import in_fitted_order
 from surefoot.errors import InputError
-from surefoot.labels import some
 from surefoot.metrics.intervals import check_fraction
 from surefoot.metrics.outcomes import checked_labels, checked_scores
 from surefoot.scores import Scores

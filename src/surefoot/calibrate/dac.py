@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from surefoot._utils.labels import as_array
 from surefoot.errors import InputError
-from surefoot.labels import as_array
 from surefoot.metrics.neighbours import proximity
 from surefoot.metrics.outcomes import checked_scores
 from surefoot.scores import Scores

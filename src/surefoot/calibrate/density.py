@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from surefoot.blocks import flat_cells, row_sums
+from surefoot._utils.rows import flat_cells, row_sums
 from surefoot.calibrate.base import Calibrator
 from surefoot.errors import InputError
 from surefoot.metrics.neighbours import checked_proximity
@@ -63,7 +63,7 @@ class DensityRatio(Calibrator):
 
         def shared_out(chunk: Scores, rows: slice) -> np.ndarray:
             block = chunk.new_probabilities()
-            block += np.finfo(block.dtype).tiny  # rivals that are all 0 share equally
+            block += np.finfo(block.dtype).tiny  # baselines that are all 0 share equally
             top = flat_cells(block, chunk.predictions)
             block.ravel("A")[top] = 0
             block *= ((1 - confidence[rows]) / row_sums(block)).astype(block.dtype)[:, None]

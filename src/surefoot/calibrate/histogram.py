@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surefoot.blocks import normalise
+from surefoot._utils.rows import normalise
 from surefoot.calibrate.base import ChunkCalibrator, supported
 from surefoot.metrics.bins import check_bins, class_totals, past_first_bin
 from surefoot.scores import Scores

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from surefoot.blocks import NARROW, flat_cells, normalise, pick
+from surefoot._utils.chunks import CHUNK_CELLS, LARGE_CHUNK_CELLS, row_slices, threaded_map
+from surefoot._utils.rows import NARROW, flat_cells, normalise, pick
 from surefoot.calibrate.base import ChunkCalibrator, supported
-from surefoot.chunking import CHUNK_CELLS, LARGE_CHUNK_CELLS, row_slices, threaded_map
 from surefoot.scores import Scores
 
 TIE_BREAK = 1e-9  # times p, added so that a flat step keeps the classes in order

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surefoot.blocks import column_dots, flat_cells, normalise, row_sums
+from surefoot._utils.rows import column_dots, flat_cells, normalise, row_sums
 from surefoot.calibrate.base import ChunkCalibrator
 from surefoot.calibrate.temperature import fit_temperature
 from surefoot.scores import Scores
@@ -10,7 +10,7 @@ from surefoot.scores import Scores
 LOG_ODDS_LIMIT = 80.0  # exp of it still fits float32
 RIDGE = 1e-6  # times the curvature: tied scores leave the slope undetermined
 CLOSE_ENOUGH = 1e-3  # Newton decrement, in nats over all rows; the last step squares it
-MOST_STEPS = 50
+MAX_STEPS = 50
 
 
 class Platt(ChunkCalibrator):
@@ -34,7 +34,7 @@ class Platt(ChunkCalibrator):
         trial = np.stack([np.ones(scores.n_classes), np.zeros(scores.n_classes)])
         trial[:, positives == 0] = [[0], [-np.log(len(scores) + 1)]]  # their exact solution
         best, lowest, step = trial, np.full(scores.n_classes, np.inf), np.zeros_like(trial)
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             loss, *derivatives = self._sums(scores, labels, trial, *targets)
             newton, decrement = _newton_step(*derivatives)
             better = (loss <= lowest) | (decrement < 1)  # near the end, losses differ by rounding
@@ -85,11 +85,11 @@ class Platt(ChunkCalibrator):
         logs = chunk.scaled(self.temperature_).shifted_logits()
         weights = np.exp(logs)
         top = flat_cells(weights, chunk.predictions)
-        # 1 − p loses every digit for the top class, so its rivals are summed without it.
+        # 1 − p loses every digit for the top class, so its baselines are summed without it.
         weights.ravel("A")[top] = 0
-        rivals = row_sums(weights)
-        np.subtract(rivals[:, None] + 1, weights, out=weights)
-        weights.ravel("A")[top] = np.maximum(rivals, np.exp(-LOG_ODDS_LIMIT))
+        baselines = row_sums(weights)
+        np.subtract(baselines[:, None] + 1, weights, out=weights)
+        weights.ravel("A")[top] = np.maximum(baselines, np.exp(-LOG_ODDS_LIMIT))
         logs -= np.log(weights, out=weights)
         return np.maximum(logs, -LOG_ODDS_LIMIT, out=logs)
 

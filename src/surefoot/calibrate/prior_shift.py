@@ -4,13 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from surefoot.blocks import normalise
+from surefoot._utils.rows import normalise
 from surefoot.calibrate.base import sample_rows
 from surefoot.calibrate.scaling import BiasCorrectedTemperature
 from surefoot.scores import Scores
 
 SETTLED = 1e-7  # the largest change of a share in one round
-MOST_ROUNDS = 500
+MAX_ROUNDS = 500
 
 
 class PriorShift(BiasCorrectedTemperature):
@@ -32,7 +32,7 @@ class PriorShift(BiasCorrectedTemperature):
         Args:
             prior: Shares by class name, or in the order of the columns of `scores`.
         """
-        from surefoot.priors import parse_prior
+        from surefoot._utils.priors import parse_prior
 
         order = self._column_order(scores) or list(range(self.n_classes_))
         if prior is not None:
@@ -43,7 +43,7 @@ class PriorShift(BiasCorrectedTemperature):
         likelihoods = sample.fill(super()._probabilities, np.float64)
         likelihoods /= self.reference_prior_
         shares = self.reference_prior_
-        for _ in range(MOST_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             counts = shares * ((1 / (likelihoods @ shares)) @ likelihoods)
             # One imaginary row a class, in the reference's mix, keeps every class possible.
             counts += self.n_classes_ * self.reference_prior_

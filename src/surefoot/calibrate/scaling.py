@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from surefoot.blocks import column_dots, flat_cells, pick, row_sums, softmax
+from surefoot._utils.rows import column_dots, flat_cells, pick, row_sums, softmax
 from surefoot.calibrate.base import ChunkCalibrator
 from surefoot.calibrate.temperature import HOPELESS_GAP, fit_temperature
 from surefoot.scores import Scores
@@ -17,7 +17,7 @@ SLOPE_SPREAD = 0.2  # of the logarithm of a slope, about that of the others
 SHARED_SPREAD = 1.0  # of all slopes together: once its biases are gone, a model can be far surer
 SLOPE_LIMIT = 5.0  # a trial step never overflows
 STANDARD_ERRORS_LEFT = 0.02  # stop when every parameter is this near its optimum
-MOST_STEPS = 100
+MAX_STEPS = 100
 
 
 class Scaling(ChunkCalibrator):
@@ -102,7 +102,7 @@ class Scaling(ChunkCalibrator):
             jac=True,
             method="L-BFGS-B",
             bounds=np.stack([-limits, limits], axis=1),
-            options={"gtol": STANDARD_ERRORS_LEFT, "ftol": 1e-7, "maxiter": MOST_STEPS},
+            options={"gtol": STANDARD_ERRORS_LEFT, "ftol": 1e-7, "maxiter": MAX_STEPS},
         )
         self.parameters_ = found.x * unit
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from surefoot.blocks import row_dots, row_sums
+from surefoot._utils.rows import row_dots, row_sums
 from surefoot.calibrate.base import Calibrator
 from surefoot.scores import Scores
 
@@ -13,7 +13,7 @@ HOPELESS_GAP = 1e8  # a label this far down was masked, so no temperature can he
 WARM_START_ROWS = 2000  # enough to land within a few percent
 LAST_STEP = 1e-3  # in ln T; Newton's next step would be about its square
 LONGEST_STEP = 2.0  # in ln T; the curve is too flat to trust further off
-MOST_STEPS = 60  # bisection alone needs 15
+MAX_STEPS = 60  # bisection alone needs 15
 
 
 class Temperature(Calibrator):
@@ -59,7 +59,7 @@ def fit_temperature(scores: Scores, labels: np.ndarray) -> float:
 
     # The expected gap falls as a power of 1/T, so Newton's method runs on both logarithms.
     low, high, position = -LOG_LIMIT, LOG_LIMIT, start
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         sharpness = math.exp(position)
         expected, variance = map(float, scores.sum_chunks(moments))
         low, high = (position, high) if expected > target else (low, position)

@@ -13,8 +13,8 @@ from surefoot.classifier.settings import Settings
 from surefoot.encode.encoder import Encoder
 from surefoot.errors import InputError
 from surefoot.estimate.outlook import check_target
-from surefoot.io.examples import Examples, ExampleSource, read_examples
-from surefoot.io.folders import Images, Listing, list_images
+from surefoot.io.images.examples import Examples, ExampleSource, read_examples
+from surefoot.io.images.folders import Images, Listing, list_images
 
 
 class Classifier:

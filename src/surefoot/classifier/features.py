@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from surefoot.adapt.task import Task
-from surefoot.classifier import material, precision, shortcut
+from surefoot.classifier import inputs, precision, shortcut
 from surefoot.classifier.settings import Settings
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.tower import Tower
-from surefoot.io.examples import Examples
+from surefoot.io.images.examples import Examples
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Features:
         def task_of(some: list[Tower]) -> Task:
             # One at a time, since the cache already holds the features of most.
             for tower in some:
-                labelled = material.encode_examples(self._encoder([tower]), tried)
+                labelled = inputs.encode_examples(self._encoder([tower]), tried)
             return self.task(self._encoder(some), labelled, [])
 
         return shortcut.cheapest_towers(towers, task_of) if len(rows) else towers
@@ -45,7 +45,7 @@ class Features:
             return self._encoder(towers, "fp32")
         return encoder
 
-    def task(self, encoder: Encoder, labelled: material.Labelled, pool: list[bytes]) -> Task:
+    def task(self, encoder: Encoder, labelled: inputs.Labelled, pool: list[bytes]) -> Task:
         """The task with these encoded images."""
         if not labelled.digests and not pool:
             return self.blank

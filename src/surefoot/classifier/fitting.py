@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from surefoot import progress
+from surefoot._utils.priors import parse_prior
 from surefoot.adapt import Head
-from surefoot.adapt.novelty import Novelty
 from surefoot.adapt.task import Task
-from surefoot.classifier import findings, material, tuning
+from surefoot.classifier import findings, inputs, tuning
 from surefoot.classifier.features import Features
+from surefoot.classifier.methods import METHODS, create_head
 from surefoot.classifier.model import Model
 from surefoot.classifier.names import merge_names
 from surefoot.classifier.results import FitSummary
@@ -19,12 +20,11 @@ from surefoot.encode import checkpoint
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower
-from surefoot.encode.towers import DinoTower, LanguageTower
+from surefoot.encode.towers import ClipImageTower, DinoTower
 from surefoot.errors import InputError
-from surefoot.io.examples import Examples
-from surefoot.io.folders import Listing
-from surefoot.methods import METHODS, create_head
-from surefoot.priors import parse_prior
+from surefoot.io.images.examples import Examples
+from surefoot.io.images.folders import Listing
+from surefoot.openset.novelty import Novelty
 
 
 def fit_model(
@@ -36,19 +36,19 @@ def fit_model(
     text = TextSide(Checkpoint.resolve(settings.model), settings.template)
     names = text.embed(classes)  # first, since a bad prompt should not wait for the images
 
-    material.check_count(examples)
+    inputs.check_count(examples)
     no_images, no_labels = {"embedding": names[:0]}, np.zeros(0, np.int64)
     blank = Task(
         classes, no_images, no_labels, no_labels, no_images, names, text.logit_scale(), prior
     )
-    features, sample = Features(settings, blank), material.sample_listing(unlabelled)
+    features, sample = Features(settings, blank), inputs.sample_listing(unlabelled)
 
     towers = image_towers(settings, examples.paths, sample.paths)
     if settings.fast:
         towers = features.cheapest_towers(towers, examples)
     encoder = features.checked_encoder(towers, examples.paths, sample.paths)
-    labelled = material.encode_examples(encoder, examples)
-    pool = material.encode_pool(encoder, sample, labelled)
+    labelled = inputs.encode_examples(encoder, examples)
+    pool = inputs.encode_pool(encoder, sample, labelled)
     task = features.task(encoder, labelled, pool.digests)
     head: Head
     if settings.method in tuning.TUNERS:
@@ -92,7 +92,7 @@ def fit_model(
 
 def image_towers(settings: Settings, examples: list[str], pool: list[str]) -> list[Tower]:
     """The encoders that a fit on these files reads. SimCLR, if asked for, is trained now."""
-    towers: list[Tower] = [LanguageTower(Checkpoint.resolve(settings.model))]
+    towers: list[Tower] = [ClipImageTower(Checkpoint.resolve(settings.model))]
     if settings.method in METHODS and "ssl" in METHODS[settings.method]().views:
         # The pool alone, so that one more example does not start SimCLR afresh.
         towers += _self_supervised(settings, pool or examples)

@@ -3,14 +3,14 @@
 from pkgutil import resolve_name
 from typing import Any
 
+from surefoot._utils.part import Part
 from surefoot.adapt import Head
 from surefoot.adapt.tuned.head import TunedHead
+from surefoot.classifier.methods import METHODS
 from surefoot.errors import InputError
-from surefoot.methods import METHODS
-from surefoot.part import Part
 
 TOWERS = {
-    "vision-language": "surefoot.encode.towers:LanguageTower",
+    "vision-language": "surefoot.encode.towers:ClipImageTower",
     "shortened-vision-language": "surefoot.encode.shortened:ShortenedTower",
     "prompted-vision-language": "surefoot.train.prompts.tower:PromptedTower",
     "dinov2": "surefoot.encode.towers:DinoTower",

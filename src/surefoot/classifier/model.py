@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from surefoot._utils.part import Part
 from surefoot.adapt import Head
-from surefoot.adapt.novelty import Novelty
 from surefoot.classifier import kinds
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower
 from surefoot.errors import InputError
-from surefoot.io import parts
-from surefoot.part import Part
+from surefoot.io.store import parts
+from surefoot.openset.novelty import Novelty
 
 
 @dataclass(frozen=True)

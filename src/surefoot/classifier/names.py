@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from unicodedata import normalize
 
+from surefoot._utils.labels import some
 from surefoot.errors import InputError
-from surefoot.labels import some
 
 MAX_CLASSES = 25_000  # ImageNet-21k fits
 

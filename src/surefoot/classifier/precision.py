@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from surefoot._utils.chunks import sampled_rows
 from surefoot.adapt.default.space import Space
 from surefoot.adapt.task import Views
-from surefoot.chunking import sampled_rows
 from surefoot.encode.encoder import Encoder
 
 SPREAD_IMAGES = 32  # of the examples, and again of the pool
 EXACT_IMAGES = 3  # the error varies little from one image to the next, and these are slow
-MOST_ERROR = 0.1  # about where it costs a point of accuracy: see benchmarks/precision.py
+MAX_ERROR = 0.1  # about where it costs a point of accuracy: see benchmarks/precision.py
 
 
 def is_enough(quick: Encoder, examples: Sequence[str], pool: Sequence[str]) -> bool:
@@ -30,7 +30,7 @@ def is_enough(quick: Encoder, examples: Sequence[str], pool: Sequence[str]) -> b
     if len(compared) < 2:
         return True
     error = relative_error(quick.read(list(readable)), quick.read(compared), exact.read(compared))
-    return error <= MOST_ERROR
+    return error <= MAX_ERROR
 
 
 def relative_error(images: Views, rounded: Views, exact: Views) -> float:

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from surefoot import estimate
-from surefoot.adapt.novelty import THRESHOLD
-from surefoot.adapt.selection import MOST_CANDIDATES, choose_to_label
+from surefoot._utils.chunks import sampled_rows
 from surefoot.adapt.task import Views
-from surefoot.chunking import sampled_rows
-from surefoot.classifier import material
+from surefoot.classifier import inputs
 from surefoot.classifier.model import Model
 from surefoot.classifier.results import DECIMALS, Predictions
 from surefoot.encode.cache import cache_folder
 from surefoot.encode.encoder import Encoder, Encoding
 from surefoot.estimate import outlook
-from surefoot.io.folders import Listing, Skipped
-from surefoot.io.runs import as_text
+from surefoot.io.images.folders import Listing, Skipped
+from surefoot.io.store.runs import as_text
+from surefoot.openset.novelty import THRESHOLD
+from surefoot.openset.selection import MAX_CANDIDATES, choose_to_label
 from surefoot.scores import Scores
 
 IMAGES_AT_ONCE = 1024
@@ -84,7 +84,7 @@ def _score(
             runner_up.append(logits.argmax(axis=1))
             if model.novelty:
                 novelty.append(model.novelty.score(views))
-        skipped = material.left_out(listing, whole.failures)
+        skipped = inputs.left_out(listing, whole.failures)
         spool.flush()
         mapped = np.memmap(spool, np.float32, "r", shape=(len(whole.rows), len(model.classes)))
     return (
@@ -108,6 +108,6 @@ def _worth_labelling(model: Model, scores: Scores, views: Views) -> np.ndarray:
     count = SUGGESTIONS_PER_CLASS * scores.n_classes
     if model.novelty is None:
         return np.argsort(scores.confidence, kind="stable")[:count]
-    rows = sampled_rows(len(scores), MOST_CANDIDATES)
+    rows = sampled_rows(len(scores), MAX_CANDIDATES)
     images = model.novelty.space.project({view: features[rows] for view, features in views.items()})
     return rows[choose_to_label(images, model.novelty.examples, scores[rows], count)]

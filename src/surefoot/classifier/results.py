@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from surefoot._utils.notebook import Displayed
 from surefoot.classifier.findings import Suspect
 from surefoot.estimate import Estimate
 from surefoot.estimate.outlook import ClassOutlook, safe_rows_to_check
-from surefoot.io.folders import Skipped
-from surefoot.io.runs import Run, as_text, writing_sidecar
+from surefoot.io.images.folders import Skipped
+from surefoot.io.store.runs import Run, as_text, writing_sidecar
 from surefoot.metrics import ReliabilityBin
-from surefoot.notebook import Displayed
 from surefoot.scores import Scores
 
 DECIMALS = 4
@@ -120,7 +120,7 @@ class Predictions(Displayed):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table as CSV, Parquet or JSON Lines, with the run's sidecar beside it."""
-        from surefoot.io.tables import write_table
+        from surefoot.io.tables.files import write_table
 
         settings = self.origin | {"target_accuracy": self.target_accuracy}
         suggested, accuracy = self.label_next.tolist(), self.estimated_accuracy.bounds()

@@ -3,12 +3,12 @@
 import os
 from dataclasses import dataclass
 
+from surefoot._utils.priors import PriorLike
+from surefoot.classifier.methods import GRADIENT_HEADS, METHODS
 from surefoot.classifier.tuning import TUNERS
 from surefoot.encode.checkpoint import DEFAULT_CHECKPOINT
 from surefoot.encode.text import DEFAULT_TEMPLATE, check_template
 from surefoot.errors import InputError, choose
-from surefoot.methods import GRADIENT_HEADS, METHODS
-from surefoot.priors import PriorLike
 
 SSL_ENCODERS = ("dinov2", "simclr", "none")
 

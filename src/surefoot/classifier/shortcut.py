@@ -8,11 +8,11 @@ from surefoot.adapt import DefaultHead
 from surefoot.adapt.task import Task, spread_over_classes
 from surefoot.encode.shortened import ShortenedTower
 from surefoot.encode.tower import Tower
-from surefoot.encode.towers import DinoTower, LanguageTower
+from surefoot.encode.towers import ClipImageTower, DinoTower
 
 # Fewer examples than these cannot show that a shortcut is safe, so none is taken.
-LEAST_PER_CLASS = 4
-LEAST_EXAMPLES = 40
+MIN_PER_CLASS = 4
+MIN_EXAMPLES = 40
 # With many examples a class, any encoder gets those of one session right. A few are a harder test.
 TRIED_EXAMPLES, TRIED_PER_CLASS = 200, 3
 # The mean probability of held-out examples' own classes may fall by this much, its standard error
@@ -33,7 +33,7 @@ SHORTER = (
 def tried_rows(labels: np.ndarray, classes: int) -> np.ndarray:
     """The examples on which to try shortcuts: none if there are too few."""
     counts = np.bincount(labels, minlength=classes)
-    if counts.min() < LEAST_PER_CLASS or counts.sum() < LEAST_EXAMPLES:
+    if counts.min() < MIN_PER_CLASS or counts.sum() < MIN_EXAMPLES:
         return labels[:0]
     # Neighbours in a list are often frames of one scene.
     order = np.random.default_rng(0).permutation(len(labels))
@@ -58,7 +58,7 @@ def cheapest_towers(towers: list[Tower], task_of: Callable[[list[Tower]], Task])
 
     # A deeper cut is tried only where a milder one is safe, so fewer pass by luck.
     whole, *others = towers
-    assert isinstance(whole, LanguageTower)
+    assert isinstance(whole, ClipImageTower)
     coarse = ShortenedTower.of(whole, coarse=True)
     if not others or is_safe([whole]):
         task_of([coarse])  # one pass to the end puts every coarse view in the cache
@@ -76,7 +76,7 @@ def cheapest_towers(towers: list[Tower], task_of: Callable[[list[Tower]], Task])
 
 def _held_out_chances(task: Task) -> np.ndarray:
     """The probability of each example's own class, or none if too few can be held out."""
-    held_out = DefaultHead().fit(task).held_out_ if len(task.labels) >= LEAST_EXAMPLES else None
+    held_out = DefaultHead().fit(task).held_out_ if len(task.labels) >= MIN_EXAMPLES else None
     if held_out is None or (np.ptp(held_out.logits, axis=1) == 0).mean() > 0.5:
         return np.zeros(0)
     return np.exp(held_out.log_probability_of(task.labels))

@@ -9,7 +9,7 @@ from surefoot.adapt import Head
 from surefoot.adapt.network_head import NetworkHead
 from surefoot.classifier.model import Model
 from surefoot.errors import choose
-from surefoot.io.parts import check_model_folder
+from surefoot.io.store.parts import check_model_folder
 from surefoot.train.dataset import load_dataset
 from surefoot.train.device import choose_device
 from surefoot.train.loop import Training

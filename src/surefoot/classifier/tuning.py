@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from surefoot._utils.rows import unit
 from surefoot.adapt.task import Task
 from surefoot.adapt.tuned.head import TunedHead
-from surefoot.adapt.zero_shot import unit
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower

@@ -6,7 +6,7 @@ from surefoot.benchmark.base_to_new.results import BaseToNewResult
 from surefoot.benchmark.base_to_new.tables import subject, tables
 from surefoot.cli.output import print_line, print_table
 from surefoot.cli.summaries import print_skipped
-from surefoot.io.tables import write_table
+from surefoot.io.tables.files import write_table
 
 
 def print_base_to_new(result: BaseToNewResult) -> None:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def print_few_shot(result: "FewShotResult") -> None:
     """A row for each method and number of shots, with the most accurate first."""
-    from surefoot.labels import some
+    from surefoot._utils.labels import some
 
     print_line(f"{result.dataset}: {result.classes:,} classes, {result.test_images:,} test images")
     print_line(f'{result.model}, "{result.template}"')
@@ -45,7 +45,7 @@ def print_few_shot(result: "FewShotResult") -> None:
 
 def write_trials(result: "FewShotResult", path: Path) -> None:
     """A row for each trial."""
-    from surefoot.io.tables import write_table
+    from surefoot.io.tables.files import write_table
 
     rows = list(map(vars, result.trials))
     write_table({name: [row[name] for row in rows] for name in rows[0]}, path)

@@ -76,7 +76,7 @@ def new_classifier(context: typer.Context) -> "Classifier":
 def check_output(output: Path, examples: Path | None = None) -> None:
     """Refuse a table that cannot be written, or that would replace the user's labels."""
     from surefoot.errors import InputError
-    from surefoot.io.tables import check_table_path
+    from surefoot.io.tables.files import check_table_path
 
     check_table_path(output)
     if examples and examples.exists() and output.exists() and output.samefile(examples):

@@ -9,7 +9,7 @@ from surefoot.errors import InputError
 
 
 def _checked(path: Path | None) -> Path | None:
-    from surefoot.io.atomic import check_writable
+    from surefoot.io.store.atomic import check_writable
 
     if path is not None:
         # Also keeps a slip of the hand from replacing scores, labels or an image with a page.

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from surefoot.calibrate import Calibrator
-    from surefoot.io.score_files import ScoreFile
+    from surefoot.io.scores.files import ScoreFile
     from surefoot.scores import Kind, Scores
 
 
@@ -64,7 +64,7 @@ def open_scores(
     aside: str | None = None,
 ) -> "ScoreFile":
     """Read SCORES as the options say. Its labels stay unread, and `aside` is not a score."""
-    from surefoot.io.score_files import open_source, scores_in
+    from surefoot.io.scores.files import open_source, scores_in
 
     return scores_in(open_source(path), path, plain(kind), score_columns, label_column, aside)
 

@@ -9,10 +9,10 @@ from surefoot.report.words import count
 
 if TYPE_CHECKING:
     from surefoot.classifier.results import FitSummary, Predictions
-    from surefoot.io.folders import Skipped
+    from surefoot.io.images.folders import Skipped
 
-MOST_CLASSES = 20
-MOST_FILES = 10
+MAX_CLASSES = 20
+MAX_FILES = 10
 
 
 def predictions_record(predictions: "Predictions", output: Path | None) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def predictions_record(predictions: "Predictions", output: Path | None) -> dict[
 
 def print_predictions(predictions: "Predictions", output: Path | None) -> None:
     """The classes, the estimate, and what needs the user's eye."""
-    shown = sorted(predictions.classes, key=lambda c: -c.predicted)[:MOST_CLASSES]
+    shown = sorted(predictions.classes, key=lambda c: -c.predicted)[:MAX_CLASSES]
     print_table(
         ["Class", "Predicted", "Est. count", "Est. precision", "Est. recall"],
         [
@@ -94,7 +94,7 @@ def print_list(heading: str, lines: list[str]) -> None:
     """The heading and the first few lines, if there are any."""
     if lines:
         print_line(heading)
-    for line in lines[:MOST_FILES]:
+    for line in lines[:MAX_FILES]:
         print_line(f"  {line}")
-    if len(lines) > MOST_FILES:
-        print_line(f"  and {len(lines) - MOST_FILES:,} more, which --json lists")
+    if len(lines) > MAX_FILES:
+        print_line(f"  and {len(lines) - MAX_FILES:,} more, which --json lists")

@@ -6,9 +6,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from surefoot._utils.part import Part
 from surefoot.encode.cache import Cache
 from surefoot.errors import InputError
-from surefoot.part import Part
 
 DEFAULT_CHECKPOINT = "google/siglip-base-patch16-224"
 DINOV2_CHECKPOINT = "facebook/dinov2-small"

@@ -15,7 +15,7 @@ from surefoot.encode.tower import Tower
 from surefoot.errors import InputError
 
 IMAGES_PER_TASK = 64  # what a lost worker has to do again
-MOST_TASKS = 20_000  # in one plan, whose bookkeeping stays on this machine
+MAX_TASKS = 20_000  # in one plan, whose bookkeeping stays on this machine
 
 
 def encode_on_ray(
@@ -33,8 +33,8 @@ def encode_on_ray(
         except (ConnectionError, ValueError) as error:
             raise InputError(f"Cannot reach a Ray cluster at {address}: {error}") from error
     try:
-        for start in range(0, len(paths), IMAGES_PER_TASK * MOST_TASKS):
-            yield from _run(towers, runtime, paths[start : start + IMAGES_PER_TASK * MOST_TASKS])
+        for start in range(0, len(paths), IMAGES_PER_TASK * MAX_TASKS):
+            yield from _run(towers, runtime, paths[start : start + IMAGES_PER_TASK * MAX_TASKS])
     finally:
         if not connected:
             ray.shutdown()

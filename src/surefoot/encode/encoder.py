@@ -13,7 +13,7 @@ from surefoot.encode.cache import Cache
 from surefoot.encode.runtime import Runtime
 from surefoot.encode.tower import Tower
 from surefoot.errors import InputError
-from surefoot.io.images import UnreadableImage, check_file
+from surefoot.io.images.decoding import UnreadableImage, check_file
 
 if TYPE_CHECKING:
     from surefoot.encode.pipeline import Encoded, Pipeline

@@ -10,7 +10,7 @@ from surefoot.encode.quiet_openvino import openvino, ops
 Node = Any
 TINY = 1e-12  # keeps a divisor above zero
 # No GELU goes below -0.17, so a token whose size is taken as at least this spans -1/4 to 1.
-LEAST_GELU_SIZE = 0.68
+MIN_GELU_SIZE = 0.68
 
 
 def floats(values: Any) -> Node:
@@ -50,7 +50,7 @@ class Graph:
         if self._weight_levels is None:
             return self.exact_linear(tokens, weight, bias)
         largest = ops.reduce_max(tokens if after_gelu else ops.absolute(tokens), [-1], True)
-        sizes = ops.maximum(largest, floats(LEAST_GELU_SIZE if after_gelu else TINY))
+        sizes = ops.maximum(largest, floats(MIN_GELU_SIZE if after_gelu else TINY))
         # Zero is one of the 256 levels. They are unsigned, which every x86 multiplies fastest.
         zero = 51 if after_gelu else 128
         unit = 1 / (255 - zero)

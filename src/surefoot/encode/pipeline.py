@@ -13,7 +13,7 @@ from joblib import cpu_count
 from surefoot.encode.cache import content_digest
 from surefoot.encode.runtime import Runtime
 from surefoot.encode.tower import Tower
-from surefoot.io.images import UnreadableImage, decode_image, read_file
+from surefoot.io.images.decoding import UnreadableImage, decode_image, read_file
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,7 +21,7 @@ R = TypeVar("R")
 TORCH_BATCH = {"cpu": 8, "cuda": 64, "mps": 32}
 # A JPEG is decoded at no less than this multiple of the size that a tower reads.
 DRAFT_MARGIN = 1.5
-LEAST_DETAIL = 224  # pixels. Towers that read no more share one decoding.
+MIN_DETAIL = 224  # pixels. Towers that read no more share one decoding.
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Pipeline:
         self._min_sides = [
             None
             if runtime.precision == "fp32"
-            else int(DRAFT_MARGIN * max(p.longest_side, LEAST_DETAIL))
+            else int(DRAFT_MARGIN * max(p.longest_side, MIN_DETAIL))
             for p in self._preprocessings
         ]
 

@@ -6,18 +6,18 @@ import numpy as np
 
 from surefoot.encode.cache import Cache
 from surefoot.encode.preprocessing import Preprocessing
-from surefoot.encode.towers import LAYER_VIEWS, LanguageTower
+from surefoot.encode.towers import LAYER_VIEWS, ClipImageTower
 
 COARSE = 5 / 7  # of each side, which halves the patches
 
 
-class ShortenedTower(LanguageTower):
+class ShortenedTower(ClipImageTower):
     """Has the settings `coarse`, and `last`, which is the deepest view that it gives."""
 
     kind = "shortened-vision-language"
 
     @classmethod
-    def of(cls, whole: LanguageTower, *, coarse: bool, last: str = "embedding") -> Self:
+    def of(cls, whole: ClipImageTower, *, coarse: bool, last: str = "embedding") -> Self:
         """A shorter form of `whole`."""
         return cls(whole.checkpoint, settings={"coarse": coarse, "last": last})
 
@@ -29,11 +29,11 @@ class ShortenedTower(LanguageTower):
     def describe(self) -> str:
         reach = {"middle": " to half its depth", "late": " to three quarters of its depth"}
         size = f" at {self.preprocessing().size[0]} pixels" if self.settings["coarse"] else ""
-        return LanguageTower.kind + size + reach.get(self.settings["last"], "")
+        return ClipImageTower.kind + size + reach.get(self.settings["last"], "")
 
     def identity(self) -> dict[str, Any]:
         # Stopping early changes no view, and the cache tells sizes apart by their preprocessing.
-        return LanguageTower(self.checkpoint).identity()
+        return ClipImageTower(self.checkpoint).identity()
 
     def preprocessing(self) -> Preprocessing:
         whole = super().preprocessing()

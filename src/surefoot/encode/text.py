@@ -7,10 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 
 from surefoot import progress
+from surefoot._utils.part import Part
 from surefoot.encode.cache import Cache, content_digest
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.errors import InputError
-from surefoot.part import Part
 
 DEFAULT_TEMPLATE = "a photo of a {}."
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from surefoot._utils.part import Part
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.preprocessing import Preprocessing
-from surefoot.part import Part
 
 if TYPE_CHECKING:
     import torch

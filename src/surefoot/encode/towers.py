@@ -32,7 +32,7 @@ def _imagenet(settings: dict[str, Any]) -> Preprocessing:
     return IMAGENET.resized(settings.get("image_size", IMAGENET.size[0]))
 
 
-class LanguageTower(Tower):
+class ClipImageTower(Tower):
     """The image side of a SigLIP or CLIP checkpoint."""
 
     kind = "vision-language"

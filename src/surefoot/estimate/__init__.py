@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from surefoot._utils.priors import PriorLike
 from surefoot.errors import choose
 from surefoot.estimate.audit import Audit
 from surefoot.estimate.auto import Auto
@@ -19,7 +20,6 @@ from surefoot.estimate.ranking import (
 )
 from surefoot.estimate.result import ClassChange, Estimate, Evidence
 from surefoot.estimate.transport import COT, COTT
-from surefoot.priors import PriorLike
 from surefoot.scores import Scores
 
 __all__ = [

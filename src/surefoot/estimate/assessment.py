@@ -7,14 +7,14 @@ from typing import Self, cast
 import numpy as np
 
 from surefoot import progress
+from surefoot._utils.notebook import Displayed
 from surefoot.errors import InputError
 from surefoot.estimate.audit import Audit
 from surefoot.estimate.base import Estimator
 from surefoot.estimate.result import Estimate
-from surefoot.notebook import Displayed
 from surefoot.scores import Scores
 
-MOST_GROUPS = 5000  # ten years by day, and a bit
+MAX_GROUPS = 5000  # ten years by day, and a bit
 
 
 @dataclass(frozen=True)
@@ -121,9 +121,9 @@ class Assessment(Displayed):
 
 def _slices(by: Sequence[str]) -> dict[str, np.ndarray]:
     names = list(dict.fromkeys(by))
-    if len(names) > MOST_GROUPS:
+    if len(names) > MAX_GROUPS:
         raise InputError(
-            f"There are {len(names):,} groups, and the limit is {MOST_GROUPS:,}. "
+            f"There are {len(names):,} groups, and the limit is {MAX_GROUPS:,}. "
             "Group by a coarser column, such as a day in place of a time."
         )
     names.sort(key=lambda name: (len(name) if name.isdecimal() else np.inf, name))

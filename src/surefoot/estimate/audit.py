@@ -10,7 +10,7 @@ from surefoot.estimate.auto import Auto
 from surefoot.estimate.result import Z90, Estimate
 from surefoot.scores import Scores
 
-LEAST_VARIANCE = 0.02  # added to each row's, since rows that look sure may be wrong all the same
+MIN_VARIANCE = 0.02  # added to each row's, since rows that look sure may be wrong all the same
 LOPSIDED = 4.0  # standard errors; a uniform sample strays this far once in 16,000 draws
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 PRIOR_ROWS = (
@@ -52,7 +52,7 @@ class Audit:
         # Chances rise and fall in turn, to keep rows alike where two classes meet.
         classes = scores.predictions * (size > scores.n_classes)
         order = np.lexsort((np.where(classes % 2, -chances, chances), classes))
-        effort = np.sqrt(chances * (1 - chances) + LEAST_VARIANCE)[order].cumsum()
+        effort = np.sqrt(chances * (1 - chances) + MIN_VARIANCE)[order].cumsum()
         edges = np.searchsorted(effort, steps * effort[-1] / size, "right")
         edges = np.maximum.accumulate(edges - steps).clip(0, total - size) + steps  # none is empty
         edges[-1] = total

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from surefoot._utils.priors import PriorLike, parse_prior
 from surefoot.calibrate import Temperature
 from surefoot.errors import InputError
 from surefoot.estimate.line import ProbitLine
 from surefoot.estimate.result import Estimate
-from surefoot.priors import PriorLike, parse_prior
 from surefoot.scores import Scores
 
 

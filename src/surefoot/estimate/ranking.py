@@ -6,10 +6,10 @@ from contextlib import nullcontext
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from surefoot.blocks import row_dots, row_sums, softmax
-from surefoot.chunking import CHUNK_CELLS, row_slices, threaded_sum
+from surefoot._utils.chunks import CHUNK_CELLS, row_slices, threaded_sum
+from surefoot._utils.priors import PriorLike, parse_prior
+from surefoot._utils.rows import row_dots, row_sums, softmax
 from surefoot.estimate.base import Estimator, Reference, checked, class_shares
-from surefoot.priors import PriorLike, parse_prior
 from surefoot.scores import Scores
 
 GRAM_ROWS = 2048  # blocks this tall keep BLAS near its peak

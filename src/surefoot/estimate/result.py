@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+from surefoot._utils.notebook import Displayed
 from surefoot.metrics.intervals import wilson
-from surefoot.notebook import Displayed
 
 Z90 = 1.6448536269514722  # the normal quantile that leaves 5% on each side
 

@@ -5,14 +5,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from surefoot.blocks import pick
-from surefoot.chunking import row_slices, threaded_sum
+from surefoot._utils.chunks import row_slices, threaded_sum
+from surefoot._utils.rows import pick
 from surefoot.errors import InputError
 from surefoot.metrics.outcomes import Outcomes
 from surefoot.scores import Scores
 
 Binning = Literal["width", "mass"]
-MOST_BINS = 10_000
+MAX_BINS = 10_000
 
 
 class Totals(NamedTuple):
@@ -41,8 +41,8 @@ class Totals(NamedTuple):
 
 
 def check_bins(bins: int) -> None:
-    if not isinstance(bins, int | np.integer) or not 1 <= bins <= MOST_BINS:
-        raise InputError(f"The number of bins must be from 1 to {MOST_BINS:,}, not {bins!r}.")
+    if not isinstance(bins, int | np.integer) or not 1 <= bins <= MAX_BINS:
+        raise InputError(f"The number of bins must be from 1 to {MAX_BINS:,}, not {bins!r}.")
 
 
 def width_index(values: np.ndarray, bins: int) -> np.ndarray:

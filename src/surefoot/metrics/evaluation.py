@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from surefoot._utils.notebook import Displayed
 from surefoot.metrics import binned
 from surefoot.metrics.bins import Binning, Totals, bin_index
 from surefoot.metrics.intervals import Interval, around, check_fraction, wilson
@@ -20,7 +21,6 @@ from surefoot.metrics.selective import (
     threshold_for_accuracy,
 )
 from surefoot.metrics.smooth import smooth_ece
-from surefoot.notebook import Displayed
 from surefoot.scores import Scores
 
 GROUPS = 500  # enough to fix an interval's width to 3%

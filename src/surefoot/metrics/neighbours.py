@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.chunking import LARGE_CHUNK_CELLS, row_slices
+from surefoot._utils.chunks import LARGE_CHUNK_CELLS, row_slices
+from surefoot._utils.labels import as_array, row_name
 from surefoot.errors import InputError
-from surefoot.labels import as_array, row_name
 from surefoot.metrics.binned import ece_of
 from surefoot.metrics.bins import Totals, bin_index, width_index
 from surefoot.metrics.outcomes import Outcomes, outcomes

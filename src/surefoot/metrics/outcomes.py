@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from surefoot._utils.labels import as_array, row_name
 from surefoot.errors import InputError
-from surefoot.labels import as_array, row_name
 from surefoot.scores import Scores
 
 

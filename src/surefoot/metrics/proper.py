@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.blocks import pick, row_dots
+from surefoot._utils.rows import pick, row_dots
 from surefoot.metrics.outcomes import Outcomes, checked_labels, correctness
 from surefoot.scores import MASKED, Scores
 

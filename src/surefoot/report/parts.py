@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, Self
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from surefoot.io.atomic import atomic_path
+from surefoot.io.store.atomic import atomic_path
 
 if TYPE_CHECKING:
     from surefoot.estimate import Estimate
     from surefoot.metrics import Interval
 
-MOST_ROWS = 1000  # keeps a page small, whatever the number of classes or skipped files
+MAX_ROWS = 1000  # keeps a page small, whatever the number of classes or skipped files
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Table:
 
     @classmethod
     def of(cls, header: Sequence[str], rows: Iterable[Sequence[str]], text: int = 1) -> Self:
-        """At most `MOST_ROWS` of the rows, with a count of the others."""
+        """At most `MAX_ROWS` of the rows, with a count of the others."""
         rest = iter(rows)
-        return cls(header, list(islice(rest, MOST_ROWS)), sum(1 for _ in rest), text)
+        return cls(header, list(islice(rest, MAX_ROWS)), sum(1 for _ in rest), text)
 
 
 @dataclass(frozen=True)

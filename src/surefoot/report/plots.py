@@ -17,7 +17,7 @@ from surefoot.report.words import goal
 Bins = Sequence[ReliabilityBin]
 
 CURVE_POINTS = 400
-MOST_BARS = 15
+MAX_BARS = 15
 FEWEST_JOINED = 10
 
 
@@ -73,7 +73,7 @@ def expected_risk_coverage(
 
 def class_counts(ax: Axes, classes: Sequence[ClassOutlook]) -> Axes:
     """How often each of the largest classes is predicted, and how many it is estimated to have."""
-    shown = sorted(classes, key=lambda c: -c.predicted)[:MOST_BARS]
+    shown = sorted(classes, key=lambda c: -c.predicted)[:MAX_BARS]
     places = range(len(shown))
     ax.barh(places, [c.predicted for c in shown], 0.62, color=style.PALE, label="Labelled as this")
     counts = [c.estimated_count for c in shown]
@@ -100,7 +100,7 @@ def estimates(ax: Axes, named: Mapping[str, Estimate], least: float | None = Non
     """Accuracies with their intervals, in the given order, and the `least` that would do."""
     low, value, high = np.array([_bounds(estimate) for estimate in named.values()]).T
     places = np.arange(len(named))
-    if len(named) <= MOST_BARS:
+    if len(named) <= MAX_BARS:
         ax.hlines(places, low, high, color=style.PALE, linewidth=7)
         ax.plot(value, places, "o", color=style.GREEN, clip_on=False)
         _name_rows(ax, list(named))

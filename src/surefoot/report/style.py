@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from surefoot.errors import InputError
-from surefoot.io.atomic import atomic_path, check_writable
+from surefoot.io.store.atomic import atomic_path, check_writable
 from surefoot.report.words import goal
 
 INK, MUTED, FAINT = "#22302c", "#66736e", "#e3e7e3"

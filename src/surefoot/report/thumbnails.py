@@ -3,7 +3,7 @@
 import io
 import os
 
-from surefoot.io.images import load_image
+from surefoot.io.images.decoding import load_image
 
 
 def jpeg(path: str | os.PathLike[str], side: int) -> bytes:

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from surefoot.adapt.rivals.base import Weights, scaled_text
-from surefoot.adapt.rivals.folds import held_out_folds, keep_examples
-from surefoot.adapt.rivals.gradient import ADAPTED_SHARE, TipAdapterF
-from surefoot.adapt.rivals.kernel import TipAdapter
+from surefoot.adapt.baselines.base import Weights, scaled_text
+from surefoot.adapt.baselines.gradient import ADAPTED_SHARE, TipAdapterF
+from surefoot.adapt.baselines.kernel import TipAdapter
+from surefoot.adapt.folds import held_out_folds, keep_examples
 from surefoot.adapt.task import Task
 from surefoot.errors import InputError
 from surefoot.train import GradientDecayLoss, PIDController

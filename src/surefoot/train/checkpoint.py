@@ -12,8 +12,8 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 
 from surefoot.errors import InputError
-from surefoot.io.atomic import atomic_path
-from surefoot.io.parts import reading
+from surefoot.io.store.atomic import atomic_path
+from surefoot.io.store.parts import reading
 
 # JSON has none of these, nor integer keys, and optimisers and schedulers use them all.
 _CONTAINERS: dict[str, Any] = {"Counter": Counter, "dict": dict, "tuple": tuple, "list": list}

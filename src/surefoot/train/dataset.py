@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from surefoot import progress
-from surefoot.chunking import threaded_map
+from surefoot._utils.chunks import threaded_map
+from surefoot._utils.labels import some
 from surefoot.encode.preprocessing import Preprocessing
 from surefoot.errors import InputError
-from surefoot.io.datasets import list_dataset
-from surefoot.io.folders import Skipped
-from surefoot.io.images import UnreadableImage, load_image
-from surefoot.labels import some
+from surefoot.io.images.datasets import list_dataset
+from surefoot.io.images.decoding import UnreadableImage, load_image
+from surefoot.io.images.folders import Skipped
 
 MAX_VALIDATION = 10_000  # measures accuracy to half a point; more is better spent on training
 IMAGES_PER_REPORT = 256

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from surefoot import metrics
-from surefoot.io.folders import Skipped
+from surefoot.io.images.folders import Skipped
 from surefoot.scores import Scores
 from surefoot.train.recipe import Recipe
 

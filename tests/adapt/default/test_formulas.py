@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from surefoot._utils.rows import row_dots, sigmoid
 from surefoot.adapt.default import confidence, networks, rounds, space
 from surefoot.adapt.default.problem import RIDGE, Rows
 from surefoot.adapt.default.sides import NOISE, Sides
-from surefoot.blocks import row_dots, sigmoid
 
 
 def posed(count=40, width=12, classes=3, shots=2):
@@ -89,7 +89,7 @@ def test_sketched_axes_keep_the_main_directions(monkeypatch):
     random = np.random.default_rng(0)
     rows = np.float32(random.normal(size=(300, 80)) / np.arange(1, 81))
     exact = space.principal_map(rows)[1]
-    monkeypatch.setattr(space, "MOST_AXES", 40)
+    monkeypatch.setattr(space, "MAX_AXES", 40)
     to_axes, variances = space.principal_map(rows)
     assert len(variances) == 40
     np.testing.assert_allclose(variances[-5:], exact[-5:], rtol=0.03)

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from surefoot import metrics
+from surefoot._utils.rows import unit
 from surefoot.adapt import Task
 from surefoot.adapt.default import DefaultHead, fitting
-from surefoot.adapt.zero_shot import ZeroShot, unit
-from surefoot.io import parts
+from surefoot.adapt.zero_shot import ZeroShot
+from surefoot.io.store import parts
 
 WIDTHS = {"embedding": 64, "early": 40, "middle": 40, "late": 40, "ssl": 48}
 

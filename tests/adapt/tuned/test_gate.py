@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from surefoot._utils.rows import unit
 from surefoot.adapt.tuned.gate import ZERO_SHOT, Gate
-from surefoot.adapt.zero_shot import unit
 
 TAUGHT = np.arange(8) < 4
 

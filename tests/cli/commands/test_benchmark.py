@@ -3,7 +3,7 @@ import csv
 import pytest
 from PIL import Image
 
-from surefoot.methods import METHODS
+from surefoot.classifier.methods import METHODS
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from made_scores import overconfident
 
 from surefoot import Scores, calibrate
-from surefoot.io.score_files import read_scores
-from surefoot.io.tables import read_text_columns
+from surefoot.io.scores.files import read_scores
+from surefoot.io.tables.files import read_text_columns
 
 NAMES = ["cat", "=dog", "fox"]
 P, Y = overconfident(150, 3)

@@ -5,18 +5,18 @@ from typing import Self
 
 import numpy as np
 
-from surefoot.blocks import row_dots, sigmoid
+from surefoot._utils.rows import row_dots, sigmoid
 from surefoot.estimate import Estimate, Evidence, dispersity
 from surefoot.scores import Scores
 
 WIDE = 0.1  # an interval wider than this comes with advice
 FEW_EXAMPLES = 4
-MOST_NAMED = 3
+MAX_NAMED = 3
 # Drift is 0 for images like the fitted ones and near 1 for unrelated ones. Each unit of it lowers
 # the log-odds of being right by this much, give or take as much again.
 DRIFT_COST = 3.0
 NOTABLE_DRIFT = 0.08
-LEAST_MEMBERS = 3  # for a class's centre to be worth comparing with
+MIN_MEMBERS = 3  # for a class's centre to be worth comparing with
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Familiar:
 
         A new class mix is no drift, since each image is compared with its own class.
         """
-        compared = self.sizes[predictions] >= LEAST_MEMBERS
+        compared = self.sizes[predictions] >= MIN_MEMBERS
         predictions = predictions[compared]
         if len(predictions) < 2:
             return 0.0
@@ -101,7 +101,7 @@ def _advice(
         worth = worth[shots[worth] == 0]
         lack = "Nothing checks the classes that have only a name."
         wanted = f"{FEW_EXAMPLES} labelled examples of each"
-    names = ", ".join(scores.classes[column] for column in worth[:MOST_NAMED])
+    names = ", ".join(scores.classes[column] for column in worth[:MAX_NAMED])
     return "unclear", (
         f"{lack} {wanted} would narrow the interval. Start with the most doubtful: {names}."
     )

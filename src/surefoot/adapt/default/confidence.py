@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from surefoot._utils.rows import normalise, pick
 from surefoot.adapt.default.rounds import Array
-from surefoot.blocks import normalise, pick
 
 SHIFTS = np.linspace(-6, 6, 240)
 SUREST = 1e-4  # no answer is surer than one less this

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from surefoot._utils.rows import row_dots, sigmoid
 from surefoot.adapt.default import networks
 from surefoot.adapt.default.accuracy import Familiar
 from surefoot.adapt.default.confidence import (
@@ -20,13 +21,12 @@ from surefoot.adapt.default.readout import Readout, left_out, linear_map
 from surefoot.adapt.default.rounds import self_train
 from surefoot.adapt.default.sides import Sides
 from surefoot.adapt.default.space import Affine, Space, copy_counts, fingerprints, principal_map
-from surefoot.adapt.rivals.folds import held_out_folds
+from surefoot.adapt.folds import held_out_folds
 from surefoot.adapt.task import Task, is_mixed
-from surefoot.blocks import row_dots, sigmoid
 
 # Examples are chosen by people, and are never quite a sample of the pool. However many are held
 # out, they count as no more than this many random labels.
-MOST_EVIDENCE = 400
+MAX_EVIDENCE = 400
 
 
 @dataclass(frozen=True)
@@ -155,4 +155,4 @@ def _evidence(labels: np.ndarray, groups: np.ndarray, shares: np.ndarray) -> np.
     importance *= (independent @ importance) / (independent @ importance**2)
     covered = (shares + 1)[np.unique(labels)].sum() / (shares + 1).sum()
     weights = independent * importance * covered
-    return weights / (1 + weights.sum() / MOST_EVIDENCE)
+    return weights / (1 + weights.sum() / MAX_EVIDENCE)

@@ -6,18 +6,18 @@ from typing import Self
 
 import numpy as np
 
+from surefoot._utils.chunks import row_slices, sampled_rows
+from surefoot._utils.part import Part
+from surefoot._utils.rows import row_dots, sigmoid
 from surefoot.adapt.default import storage
 from surefoot.adapt.default.accuracy import estimate_accuracy
 from surefoot.adapt.default.confidence import chance_log_odds, probabilities, shift_range
 from surefoot.adapt.default.fitting import fit_task
 from surefoot.adapt.default.names import names_of
-from surefoot.adapt.default.pool import MOST_POOL
+from surefoot.adapt.default.pool import MAX_POOL
 from surefoot.adapt.default.space import SAME_IMAGE, SHARES, fingerprints, nearest
 from surefoot.adapt.task import Task, Views
-from surefoot.blocks import row_dots, sigmoid
-from surefoot.chunking import row_slices, sampled_rows
 from surefoot.estimate import Estimate
-from surefoot.part import Part
 from surefoot.scores import Scores
 
 ROWS_AT_ONCE = 512
@@ -38,7 +38,7 @@ class DefaultHead:
 
     def fit(self, task: Task) -> Self:
         self.views = tuple(view for view in SHARES if view in task.examples)
-        sample = sampled_rows(len(task.pool[self.views[0]]), MOST_POOL)
+        sample = sampled_rows(len(task.pool[self.views[0]]), MAX_POOL)
         self._task = replace(
             task,
             examples={view: task.examples[view] for view in self.views},

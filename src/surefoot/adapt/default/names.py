@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from surefoot._utils.rows import sigmoid
 from surefoot.adapt.task import Task, Views
 from surefoot.adapt.zero_shot import zero_shot_logits
-from surefoot.blocks import sigmoid
 
 NAME_UNIT = 4.0  # zero-shot logits are divided by this, to be of the size of the other signals
 CONVINCING = 2.2  # standard deviations above names dealt out at random

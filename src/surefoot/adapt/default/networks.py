@@ -1,4 +1,4 @@
-"""The weights of the small networks, which `benchmarks/refit_head.py` fits."""
+"""The weights of the small networks, which `recipes/refit_head.py` fits."""
 
 import json
 from functools import cache

@@ -6,9 +6,9 @@ from surefoot.adapt.default.names import names_of
 from surefoot.adapt.default.space import Space
 from surefoot.adapt.task import Task
 
-MOST_POOL = 6000  # more adds time, and size to the stored model
+MAX_POOL = 6000  # more adds time, and size to the stored model
 # Even pools of nine data sets mostly stay under both; pools of 90% one class mostly pass one.
-MOST_VOTES, MOST_SCATTER = 2 / 3, 0.17
+MAX_VOTES, MAX_SCATTER = 2 / 3, 0.17
 
 
 def is_safe(task: Task) -> bool:
@@ -24,4 +24,4 @@ def is_safe(task: Task) -> bool:
         return True
     votes = np.bincount(names.argmax(axis=1)).max() / len(names)
     remoteness = Space.fit(task.pool).join(task.pool)[1]
-    return bool(votes <= MOST_VOTES and remoteness.std() <= MOST_SCATTER)
+    return bool(votes <= MAX_VOTES and remoteness.std() <= MAX_SCATTER)

@@ -9,7 +9,7 @@ from surefoot.adapt.default.space import Affine
 
 RIDGE = 0.1  # the penalty of the fit to the examples, for rows of length 1
 # Counts are capped at the largest that the networks were fitted on.
-MOST_ROWS, MOST_CLASSES, MOST_SHOTS = 800, 100, 64
+MAX_ROWS, MAX_CLASSES, MAX_SHOTS = 800, 100, 64
 FACTS = 15
 MAIN_AXES = 3
 
@@ -115,7 +115,7 @@ class Rows:
         kurtosis = mass @ np.square(main) / (np.square(mass @ main) + 1e-6)
         columns = [
             shots > 0,
-            np.log1p(np.minimum(shots, MOST_SHOTS)) / 2,
+            np.log1p(np.minimum(shots, MAX_SHOTS)) / 2,
             fit.clip(-4, 4) / 2,
             examples @ self.remoteness * 3,
             bias.clip(-4, 4),
@@ -125,8 +125,8 @@ class Rows:
             np.sqrt(tail) * 5 - 1,
             min(spread, 2) * 2 - 1,
             min(bias.std(), 2) * 2 - 1,
-            np.log1p(min(pool, MOST_ROWS)) / 2 - 2.5,
-            np.log(min(classes, MOST_CLASSES)) - 2,
+            np.log1p(min(pool, MAX_ROWS)) / 2 - 2.5,
+            np.log(min(classes, MAX_CLASSES)) - 2,
             has_prior,
             np.log(np.clip(kurtosis, 1, 10)) * 3 - 1,
         ]

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from surefoot._utils.rows import pick
 from surefoot.adapt.default.problem import Problem
 from surefoot.adapt.default.rounds import Outcome
 from surefoot.adapt.default.space import Affine
-from surefoot.blocks import pick
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ Each round fits a ridge regression to the current soft labels, and relabels ever
 that leaves that row out. How far to trust that fit, the examples and the names, and how hard to
 pull the classes towards their expected shares, differs between an even pool and one that is
 nearly all one class. So a small recurrent network sets them for each class and round, from
-statistics that hold no image features. `benchmarks/refit_head.py` fits it, by running this same
+statistics that hold no image features. `recipes/refit_head.py` fits it, by running this same
 code on PyTorch tensors.
 """
 
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.adapt.default.problem import MOST_ROWS, Problem
+from surefoot.adapt.default.problem import MAX_ROWS, Problem
 
 ROUNDS = 12
 STATISTICS = 12
@@ -66,7 +66,7 @@ def self_train(problem: Problem, network: Mapping[str, Array], xp: Any = np) -> 
     state, strength = 0 * standing, 0 * name_bias[..., :1, :]
     for index in range(ROUNDS):
         # Past the sizes that the network knows, the penalty grows so that the fit stays as smooth.
-        penalty = PENALTY * max(1, count / MOST_ROWS) ** 0.5 * xp.exp(strength)
+        penalty = PENALTY * max(1, count / MAX_ROWS) ** 0.5 * xp.exp(strength)
         kept = problem.variances / (problem.variances + penalty)
         targets = problem.known + beliefs * problem.free
         means = targets.sum(axis=-1, keepdims=True) / count
@@ -121,7 +121,7 @@ def _statistics(
     columns = [
         xp.log(shares / problem.expected + 0.05).clip(None, 3),
         2 * shares,
-        xp.log(sizes.clip(None, MOST_ROWS / 2) + 1) / 2 - 1.5,
+        xp.log(sizes.clip(None, MAX_ROWS / 2) + 1) / 2 - 1.5,
         4 * height - 2,
         3 * own,
         3 * (own - height) * (shots > 0),

@@ -9,14 +9,14 @@ from typing import Self
 
 import numpy as np
 
+from surefoot._utils.rows import normalise, row_dots
 from surefoot.adapt.default.names import NAME_UNIT
 from surefoot.adapt.default.space import Affine
 from surefoot.adapt.task import is_mixed, spread_over_classes
-from surefoot.blocks import normalise, row_dots
 
 SIDE_SIGNS = 6
 SIDE_FACTS = 14
-MOST_EXAMPLES = 2048
+MAX_EXAMPLES = 2048
 NOISE = 0.1  # of a Gaussian process on the examples, for rows of length 1
 SHARPNESS = 8.0  # of the choice of the nearest class, whose fit is about 1 for its own examples
 
@@ -48,7 +48,7 @@ class Sides:
         nothing = np.zeros(0, np.float32)
         if not is_mixed(taught):
             return cls(taught, Affine(points[:0].T, nothing), nothing, nothing, nothing)
-        rows = spread_over_classes(labels)[: max(MOST_EXAMPLES, taught.sum())]
+        rows = spread_over_classes(labels)[: max(MAX_EXAMPLES, taught.sum())]
         points, labels, odds = points[rows], labels[rows], _by_side(names[rows], taught)[1]
         own = np.equal.outer(labels, np.flatnonzero(taught)).astype(np.float32)
         noise = NOISE * np.eye(len(rows), dtype=np.float32)

@@ -5,15 +5,14 @@ from typing import Self
 
 import numpy as np
 
+from surefoot._utils.chunks import row_slices
+from surefoot._utils.rows import row_dots, unit
 from surefoot.adapt.task import Views
-from surefoot.adapt.zero_shot import unit
-from surefoot.blocks import row_dots
-from surefoot.chunking import row_slices
 
 # Each view's share of the variance. Fitting these to the task gained under half a point.
 SHARES = {"embedding": 1.0, "early": 0.4, "middle": 0.4, "late": 0.4, "ssl": 1.0}
 FINAL_VIEWS = ("embedding", "ssl")  # the others have a few huge channels, so are standardised
-MOST_AXES = 1024
+MAX_AXES = 1024
 FINGERPRINT_WIDTH = 48  # keeps squared distances to within about a fifth
 SAME_IMAGE = 0.04  # a squared distance, where two unrelated images lie 2 apart
 
@@ -85,12 +84,12 @@ def principal_map(rows: np.ndarray) -> tuple[Affine, np.ndarray]:
 def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For centred rows: orthonormal axes as columns, and the sum of squares along each.
 
-    Past `MOST_AXES` rows the axes come from sums of rows, which keeps the cost linear.
+    Past `MAX_AXES` rows the axes come from sums of rows, which keeps the cost linear.
     """
-    if len(rows) > MOST_AXES:
+    if len(rows) > MAX_AXES:
         signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (len(rows), 1))
-        sums = np.zeros((MOST_AXES, rows.shape[1]), np.float32)
-        for run in row_slices(len(rows), 1, MOST_AXES):
+        sums = np.zeros((MAX_AXES, rows.shape[1]), np.float32)
+        for run in row_slices(len(rows), 1, MAX_AXES):
             sums[: run.stop - run.start] += rows[run] * signs[run]
         basis = _principal_axes(sums)[0]
         within = rows @ basis

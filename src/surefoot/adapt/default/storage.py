@@ -5,9 +5,9 @@ from typing import Any, get_origin
 
 import numpy as np
 
+from surefoot._utils.part import Part
 from surefoot.adapt.default.fitting import Fitted
 from surefoot.adapt.task import Task
-from surefoot.part import Part
 
 FEATURES = np.float16  # as in the feature cache
 

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from surefoot.chunking import LARGE_CHUNK_CELLS, row_slices
+from surefoot._utils.chunks import LARGE_CHUNK_CELLS, row_slices
 
 ZERO_SHOT = np.array([1.0, 0.0, 0.0])  # the weights at which the gate is the frozen model's
 PULL = np.array([5.0, 0.1, 5.0])  # towards those; nearness varies least, so its weight is freest

@@ -6,11 +6,12 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
+from surefoot._utils.part import Part
+from surefoot._utils.rows import unit
 from surefoot.adapt.task import Task, Views, is_mixed
 from surefoot.adapt.tuned.gate import Gate
-from surefoot.adapt.zero_shot import ZeroShot, unit, zero_shot_logits
+from surefoot.adapt.zero_shot import ZeroShot, zero_shot_logits
 from surefoot.calibrate.dac import DistanceAware, scale_rows
-from surefoot.part import Part
 from surefoot.scores import Scores
 
 _STORED = ("frozen", "frozen_base", "tuned_base", "examples", "labels", "groups")

@@ -8,8 +8,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from surefoot import metrics
+from surefoot._utils.rows import unit
 from surefoot.adapt.tuned.head import TunedHead
-from surefoot.adapt.zero_shot import unit
 from surefoot.benchmark.base_to_new.results import (
     Accuracy,
     ClassPoint,

@@ -14,9 +14,9 @@ from surefoot.classifier.settings import Settings
 from surefoot.classifier.tuning import TUNERS
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
-from surefoot.encode.towers import LanguageTower
+from surefoot.encode.towers import ClipImageTower
 from surefoot.errors import InputError, choose
-from surefoot.io.folders import Skipped
+from surefoot.io.images.folders import Skipped
 
 HEADS = ("zero-shot", "auto")
 DEFAULT_METHODS = (*HEADS, "coop")
@@ -77,7 +77,7 @@ def _readable_splits(
     data: Dataset, settings: Settings, shots: int, seeds: int, test_limit: int | None
 ) -> tuple[list[Split], dict[str, str]]:
     """Draw again until every image that is drawn can be read. Also says why the others cannot."""
-    towers = [LanguageTower(Checkpoint.resolve(settings.model))]
+    towers = [ClipImageTower(Checkpoint.resolve(settings.model))]
     encoder = Encoder(towers, precision=settings.precision, ray=settings.ray)
     failures: dict[str, str] = {}
     while True:

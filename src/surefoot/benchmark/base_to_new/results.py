@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from surefoot.io.folders import Skipped
+from surefoot._utils.notebook import Displayed
+from surefoot.io.images.folders import Skipped
 from surefoot.metrics import ReliabilityBin
-from surefoot.notebook import Displayed
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from surefoot.benchmark.dataset import Dataset
 from surefoot.errors import InputError
-from surefoot.io.examples import Examples
+from surefoot.io.images.examples import Examples
 
 VALIDATION_SHOTS = 4
 

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from surefoot import calibrate, metrics
+from surefoot._utils.rows import unit
 from surefoot.adapt.task import Views
 from surefoot.adapt.tuned.head import TunedHead
-from surefoot.adapt.zero_shot import unit, zero_shot_logits
+from surefoot.adapt.zero_shot import zero_shot_logits
 from surefoot.benchmark.base_to_new.split import Split
 from surefoot.classifier import Classifier, Model
 from surefoot.classifier.settings import Settings
 from surefoot.classifier.tuning import TUNERS
 from surefoot.encode.encoder import Encoder
-from surefoot.encode.towers import LanguageTower
-from surefoot.io.examples import Examples
+from surefoot.encode.towers import ClipImageTower
+from surefoot.io.images.examples import Examples
 from surefoot.scores import Scores
 
 # The first two never read which class is which, so they can be carried to other classes.
@@ -47,7 +48,7 @@ def run_trial(settings: Settings, split: Split) -> dict[str, Answers]:
     """The answers among the "base", the "new" and the "mixed" classes."""
 
     def features(model: Model, paths: dict[str, str], *, frozen: bool = False) -> Views:
-        towers = [LanguageTower(model.towers[0].checkpoint)] if frozen else model.towers
+        towers = [ClipImageTower(model.towers[0].checkpoint)] if frozen else model.towers
         return Encoder(towers, precision=settings.precision, ray=settings.ray).features(list(paths))
 
     models = _fit(settings, split)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from surefoot.calibrate import Conformal
     from surefoot.calibrate.summary import Summary
-    from surefoot.io.score_files import ScoreFile
+    from surefoot.io.scores.files import ScoreFile
 
 
 def calibrate(
@@ -56,7 +56,7 @@ def calibrate(
     """Learn a calibrator from a labelled reference, and apply it to SCORES."""
     from surefoot import calibrate as family
     from surefoot.calibrate.summary import Summary
-    from surefoot.io.score_output import write_probabilities
+    from surefoot.io.scores.output import write_probabilities
 
     _check_paths(output, save, [scores, reference, labels], with_sets=coverage is not None)
     if coverage is None and (by_class or sets != "lac"):
@@ -124,8 +124,8 @@ def calibrate(
 def _check_paths(
     output: Path | None, save: Path | None, inputs: list[Path | None], *, with_sets: bool
 ) -> None:
-    from surefoot.io.atomic import check_writable
-    from surefoot.io.score_output import check_output
+    from surefoot.io.scores.output import check_output
+    from surefoot.io.store.atomic import check_writable
 
     if output is None and save is None:
         raise InputError("Give -o for the calibrated scores, --save for the calibrator, or both.")
@@ -143,7 +143,7 @@ def _check_paths(
 
 
 def _proximity(file: "ScoreFile", column: str | None) -> dict[str, Any]:
-    from surefoot.io.score_files import numbers_in
+    from surefoot.io.scores.files import numbers_in
 
     return {} if column is None else {"proximity": numbers_in(file.source, file.path, column)}
 
@@ -158,7 +158,7 @@ def _fit_sets(conformal: "Conformal", known: "ScoreFile", truth: "np.ndarray") -
 
 
 def _print(result: "Summary") -> None:
-    from surefoot.labels import some
+    from surefoot._utils.labels import some
 
     temperature = f", T = {result.temperature:.4g}" if result.temperature else ""
     print_line(f"Method: {result.method}{temperature}")

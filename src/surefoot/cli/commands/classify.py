@@ -32,7 +32,7 @@ def classify(
 ) -> None:
     """Label a folder of images, from examples, class names or both."""
     options.check_output(output, examples)
-    from surefoot.io.early_results import EarlyResults
+    from surefoot.io.store.early_results import EarlyResults
 
     classifier, early = options.new_classifier(context), EarlyResults(output)
     predictions = classifier.classify(

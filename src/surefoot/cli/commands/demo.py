@@ -25,7 +25,7 @@ def demo(
     """Classify handwritten digits from four examples each, and check the estimate."""
     context.params["template"] = "a handwritten digit {}."
     classifier = options.new_classifier(context)
-    from surefoot.io.digits import write_digits
+    from surefoot.io.images.digits import write_digits
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)

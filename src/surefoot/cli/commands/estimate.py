@@ -14,7 +14,7 @@ from surefoot.cli.report_option import ReportOption, write_report
 from surefoot.errors import InputError
 
 if TYPE_CHECKING:
-    from surefoot.io.score_files import ScoreFile
+    from surefoot.io.scores.files import ScoreFile
 
 
 class Bound(StrEnum):
@@ -76,7 +76,7 @@ def estimate(
     from surefoot.cli.estimate_output import json_fields, print_assessment
     from surefoot.estimate import Auto, create
     from surefoot.estimate.assessment import Assessment, Finding, Gate
-    from surefoot.io.score_files import naming
+    from surefoot.io.scores.files import naming
 
     estimator = create(method, prior=prior, calibrated=calibrated)
     if labels and not reference:
@@ -119,7 +119,7 @@ def estimate(
     result = Assessment(estimator.name, tuple(sorted(findings, key=lambda f: -f.merit)), by)
     if (audit or draw_audit) and isinstance(estimator, Auto):
         from surefoot.estimate import Audit
-        from surefoot.io.audit_sheets import read_sheet, write_sheet
+        from surefoot.io.scores.audit_sheets import read_sheet, write_sheet
 
         chances = estimator.chances(file.scores)
         if audit:
@@ -141,7 +141,7 @@ def estimate(
 
 
 def _check_new_sheet(path: Path) -> None:
-    from surefoot.io.tables import check_table_path
+    from surefoot.io.tables.files import check_table_path
 
     check_table_path(path)
     if path.exists():

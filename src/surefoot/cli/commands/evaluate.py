@@ -29,8 +29,8 @@ def evaluate(
 ) -> None:
     """Measure the accuracy and calibration of labelled scores, or of a top-1 table."""
     from surefoot import metrics
-    from surefoot.io.score_files import numbers_in, open_source, scores_in
-    from surefoot.io.top1_files import is_top1, read_top1
+    from surefoot.io.scores.files import numbers_in, open_source, scores_in
+    from surefoot.io.scores.top1 import is_top1, read_top1
 
     source = open_source(scores)
     proximity = numbers_in(source, scores, proximity_column)
@@ -53,7 +53,7 @@ def evaluate(
 
 
 def _print(result: "Evaluation") -> None:
-    from surefoot.labels import some
+    from surefoot._utils.labels import some
 
     classes = result.classes
     about = f"{len(classes):,} classes: {some(classes)}" if classes else "top-1 only"

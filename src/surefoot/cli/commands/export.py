@@ -29,7 +29,7 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Convert predictions, add capture times, or sort the images into a folder per class."""
-    from surefoot.io.export import export_predictions
+    from surefoot.io.export.table import export_predictions
 
     if capture_time and output is None:
         raise InputError("--capture-time needs -o, for the table that gets the column.")

@@ -35,7 +35,7 @@ def fit(
     as_json: JsonOption = False,
 ) -> None:
     """Build a model from examples, class names or both, and save it."""
-    from surefoot.io.parts import check_model_folder
+    from surefoot.io.store.parts import check_model_folder
 
     check_model_folder(output)
     classifier = options.new_classifier(context)

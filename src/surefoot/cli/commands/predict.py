@@ -33,7 +33,7 @@ def predict(
         raise InputError("Give --classes or --add-classes, not both.")
     options.check_output(output)
     from surefoot.classifier import Classifier
-    from surefoot.io.early_results import EarlyResults
+    from surefoot.io.store.early_results import EarlyResults
 
     classifier = Classifier.load(model, precision=precision, ray=ray)
     if classes is not None:

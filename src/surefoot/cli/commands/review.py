@@ -25,7 +25,7 @@ def review(
     import webbrowser
 
     import surefoot.classifier  # noqa: F401 (first, since it says so if the vision extra is missing)
-    from surefoot.report.review import Review, start_server
+    from surefoot.review import Review, start_server
 
     with closing(Review(predictions, images)) as session:
         server, url = start_server(session, port)

@@ -11,7 +11,7 @@ import numpy as np
 from surefoot.estimate.auto.readings import Readings
 from surefoot.estimate.result import Estimate
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by benchmarks/refit_auto.py
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by recipes/refit_auto.py
 DOUBT_SIGNS = ("drift", "imbalance", "noise", "few classes", "prior")
 
 

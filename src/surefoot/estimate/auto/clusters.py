@@ -10,18 +10,18 @@ from surefoot.estimate.auto.profile import Profile
 from surefoot.estimate.auto.readings import TINY_SHARE, Readings, log_distance
 from surefoot.estimate.auto.sample import QUIET, Sample, probabilities_of
 
-MOST_CLASSES = 300  # the cost grows with the square of the classes
+MAX_CLASSES = 300  # the cost grows with the square of the classes
 ROWS_PER_CLASS = 4  # fewer say too little about means and covariance
-MOST_TIED = 0.1
+MAX_TIED = 0.1
 STEPS = 8
 FREE_STEPS = 5  # more let the clusters wander from their classes
-LEAST_RIDGE = 0.05  # of the mean variance; rows that average 0 leave the covariance singular
+MIN_RIDGE = 0.05  # of the mean variance; rows that average 0 leave the covariance singular
 SEPARATIONS = (0.05, 2.0)  # limits on the clusters' distance apart, relative to the reference
 
 
 def can_cluster(sample: Sample) -> bool:
     n_classes = sample.logits.shape[1]
-    return n_classes <= MOST_CLASSES and len(sample) >= ROWS_PER_CLASS * n_classes
+    return n_classes <= MAX_CLASSES and len(sample) >= ROWS_PER_CLASS * n_classes
 
 
 def is_censored(sample: Sample) -> bool:
@@ -30,7 +30,7 @@ def is_censored(sample: Sample) -> bool:
     Such clusters are far from Gaussian, and only a reference can show how far that misleads.
     """
     lowest = sample.logits == sample.logits.min(axis=1, keepdims=True)
-    return bool(lowest.mean() - 1 / lowest.shape[1] > MOST_TIED)
+    return bool(lowest.mean() - 1 / lowest.shape[1] > MAX_TIED)
 
 
 def with_free_clusters(readings: Readings, sample: Sample, correction: float = 1.0) -> Readings:
@@ -113,5 +113,5 @@ def _posterior(
 
 def _ridged(covariance: np.ndarray, rows: int) -> np.ndarray:
     size = len(covariance)
-    ridge = (LEAST_RIDGE + size / rows) * np.trace(covariance) / size + QUIET
+    ridge = (MIN_RIDGE + size / rows) * np.trace(covariance) / size + QUIET
     return covariance + ridge * np.eye(size)

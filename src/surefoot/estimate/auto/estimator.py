@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from surefoot.blocks import pick
+from surefoot._utils.rows import pick
 from surefoot.calibrate.base import sample_rows
 from surefoot.estimate.auto.blend import Blend, shipped_blends
 from surefoot.estimate.auto.clusters import Clusters, can_cluster, is_censored, with_free_clusters
@@ -12,7 +12,7 @@ from surefoot.estimate.auto.evidence import gather
 from surefoot.estimate.auto.neighbours import Neighbours
 from surefoot.estimate.auto.profile import Profile, smoothed_shares
 from surefoot.estimate.auto.readings import Readings, read
-from surefoot.estimate.auto.sample import MOST_ROWS, Sample, floored_logits, probabilities_of
+from surefoot.estimate.auto.sample import MAX_ROWS, Sample, floored_logits, probabilities_of
 from surefoot.estimate.base import Estimator, Reference
 from surefoot.estimate.outlook import chances_right
 from surefoot.estimate.result import Estimate
@@ -34,7 +34,7 @@ class Auto(Estimator):
     blends: dict[str, Blend] | None = None
 
     def _fit(self, reference: Reference) -> None:
-        rows = sample_rows(reference.scores, MOST_ROWS)
+        rows = sample_rows(reference.scores, MAX_ROWS)
         sample, labels = Sample.of(reference.scores[rows]), reference.labels[rows]
         self.shares_ = smoothed_shares(reference.labels, reference.scores.n_classes)
         self.profile_ = Profile(sample, labels)
@@ -86,7 +86,7 @@ class Auto(Estimator):
         return self.shares_ if self.reference_ and self.prior is None else shares
 
     def _read(self, scores: Scores, shares: np.ndarray) -> tuple[str, Readings, float]:
-        sample, expected = Sample.of(scores[sample_rows(scores, MOST_ROWS)]), self._expected(shares)
+        sample, expected = Sample.of(scores[sample_rows(scores, MAX_ROWS)]), self._expected(shares)
         if self.reference_ is None:
             situation = "calibrated" if self.calibrated else "unknown"
             readings = read(sample, Profile(sample), expected, expected)

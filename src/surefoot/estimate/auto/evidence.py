@@ -10,7 +10,7 @@ from surefoot.scores import Scores
 
 CLEAR_CHANGE = 3.0  # standard errors; many classes are tested at once
 LARGE_CHANGE = 1.25  # as a ratio of shares; with many rows, trifles are significant too
-MOST_LISTED = 5
+MAX_LISTED = 5
 NOTABLE_LOSS = 0.05  # of accuracy
 SLIGHT_DRIFT = -2.3  # on the scale of the sign: a twentieth of the logits' spread
 REASONS = {
@@ -43,7 +43,7 @@ def gather(
 
     def listed(sign: int) -> tuple[ClassChange, ...]:
         order = np.argsort(sign * (expected - predicted), kind="stable")
-        columns = order[(large & (sign * change > CLEAR_CHANGE))[order]][:MOST_LISTED]
+        columns = order[(large & (sign * change > CLEAR_CHANGE))[order]][:MAX_LISTED]
         return tuple(
             ClassChange(scores.classes[k], float(expected[k]), float(predicted[k])) for k in columns
         )

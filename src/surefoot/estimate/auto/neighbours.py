@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surefoot.blocks import row_dots
+from surefoot._utils.rows import row_dots
 from surefoot.estimate.auto.sample import QUIET, Sample
 
 GALLERY_ROWS = 600

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surefoot.blocks import pick, row_dots
+from surefoot._utils.rows import pick, row_dots
 from surefoot.estimate.auto.sample import QUIET, Sample
 
 EVEN_ODDS = 1.2  # shares stay even until they depart from it by this much more than chance would

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from surefoot.blocks import pick, row_dots, softmax
+from surefoot._utils.rows import pick, row_dots, softmax
 from surefoot.calibrate.base import zero_floor
 from surefoot.scores import Scores
 
-MOST_ROWS = 20_000  # sampling then adds at most a third of a point
+MAX_ROWS = 20_000  # sampling then adds at most a third of a point
 DEEPEST_GAP = 25.0  # masked classes and zeros must not swamp the means of the logits
 ZEROS_MASS = 0.02  # the most probability that a row's zeros, rounded down, are taken to hide
 WIDEST_OFFSET = 40.0  # with DEEPEST_GAP, this keeps float32 products normal

@@ -15,7 +15,7 @@ from surefoot.report.words import count, points, share
 from surefoot.scores import Scores
 
 FOLDS = 3
-FEWEST_ROWS, MOST_ROWS = 30, 50_000
+FEWEST_ROWS, MAX_ROWS = 30, 50_000
 
 Extras = dict[str, np.ndarray]
 
@@ -80,7 +80,7 @@ def _held_out(
     """On the rows that it was fitted to, a flexible calibrator would look perfect."""
     truth = scores.encode_labels(labels)
     rows = np.random.default_rng(0).permutation(
-        np.arange(len(scores))[sample_rows(scores, MOST_ROWS)]
+        np.arange(len(scores))[sample_rows(scores, MAX_ROWS)]
     )
     confidence, predictions = [], []
     for fold in np.array_split(rows, FOLDS):

@@ -18,7 +18,7 @@ from surefoot.report.words import count, goal, share, span
 from surefoot.scores import Scores
 
 TARGETS = (0.9, 0.95, 0.99)
-MOST_CONFUSED = (
+MAX_CONFUSED = (
     30  # the classes whose mistakes are traced: all pairs of many would not fit in memory
 )
 
@@ -71,7 +71,7 @@ class Outlook:
     def confusions(self) -> Section:
         scores = self._scores
         wrong = 1 - chances_right(self._confidence, self._accuracy.value)
-        worst = np.argsort(-np.bincount(scores.predictions, wrong))[:MOST_CONFUSED]
+        worst = np.argsort(-np.bincount(scores.predictions, wrong))[:MAX_CONFUSED]
 
         def expected(chunk: Scores, rows: slice) -> np.ndarray:
             return ((chunk.predictions == worst[:, None]) * wrong[rows]) @ shares_if_wrong(chunk)
@@ -113,7 +113,7 @@ def likely_range(accuracy: Estimate) -> str:
 
 def class_sections(classes: Sequence[ClassOutlook]) -> list[Section]:
     """Each class's count as a plot, and its estimated precision and recall as a table."""
-    largest = f" These are the {plots.MOST_BARS} largest." * (len(classes) > plots.MOST_BARS)
+    largest = f" These are the {plots.MAX_BARS} largest." * (len(classes) > plots.MAX_BARS)
     rows = (
         [
             c.name,

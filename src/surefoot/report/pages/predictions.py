@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from surefoot.classifier.results import FitSummary, Predictions
-from surefoot.io.images import UnreadableImage
+from surefoot.io.images.decoding import UnreadableImage
 from surefoot.report import thumbnails
 from surefoot.report.pages import shared
 from surefoot.report.pages.outlook import Outlook, class_sections, likely_range

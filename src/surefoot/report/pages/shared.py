@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from surefoot.io.folders import Skipped
+from surefoot.io.images.folders import Skipped
 from surefoot.report.parts import Section, Table
 from surefoot.report.words import count
 
 USUAL_TARGET = 0.95
-MOST_PAIRS = 8
+MAX_PAIRS = 8
 IDEAL = "On the dashed line, answers that are 80% sure are right 80% of the time."
 RELIABILITY_TITLE = "Does the confidence mean what it says?"
 RISK_TITLE = "What if only the surest answers are kept?"
@@ -32,6 +32,6 @@ def commonest_pairs(
     totals = np.bincount(pair_of, weights)
     return [
         [*(classes[column] for column in divmod(pairs[at], len(classes))), f"{totals[at]:,.0f}"]
-        for at in np.argsort(-totals, kind="stable")[:MOST_PAIRS]
+        for at in np.argsort(-totals, kind="stable")[:MAX_PAIRS]
         if totals[at] > 0.5
     ]

@@ -6,15 +6,15 @@ from dataclasses import asdict, replace
 import numpy as np
 import torch
 
+from surefoot._utils.rows import unit
 from surefoot.adapt.task import Task
-from surefoot.adapt.zero_shot import unit
 from surefoot.encode import pretrained
 from surefoot.encode.cache import cache_folder, fingerprint
 from surefoot.encode.text import TextSide
 from surefoot.encode.torch_engine import normalise
 from surefoot.encode.tower import weights_digest
-from surefoot.encode.towers import LanguageTower
-from surefoot.io.images import decode_image, read_file
+from surefoot.encode.towers import ClipImageTower
+from surefoot.io.images.decoding import decode_image, read_file
 from surefoot.train.device import choose_device
 from surefoot.train.prompts import tuner_class
 from surefoot.train.prompts.encoders import ImageEncoder, load_text_encoder
@@ -50,7 +50,7 @@ def learn(
         "images": unit(task.examples["embedding"]),
         "text": unit(sum(others, task.text[taught])),
     }
-    preprocessing = LanguageTower(text.checkpoint).preprocessing()
+    preprocessing = ClipImageTower(text.checkpoint).preprocessing()
 
     def pixels(rows: list[int]) -> torch.Tensor:
         images = [preprocessing.pixels(decode_image(read_file(paths[row]))) for row in rows]

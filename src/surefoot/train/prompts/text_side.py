@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from surefoot._utils.part import Part
 from surefoot.encode.cache import content_digest
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.text import TextSide, cached_vectors
 from surefoot.encode.tower import weights_digest
-from surefoot.part import Part
 
 if TYPE_CHECKING:
     from surefoot.train.prompts.encoders import TextEncoder

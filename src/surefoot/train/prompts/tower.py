@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from surefoot.encode.towers import LanguageTower
+from surefoot.encode.towers import ClipImageTower
 
 if TYPE_CHECKING:
     import torch
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from surefoot.encode.graph import Graph
 
 
-class PromptedTower(LanguageTower):
+class PromptedTower(ClipImageTower):
     """The image tower with `weights["visual"]`, of shape (layers, tokens, width), as prompts."""
 
     kind = "prompted-vision-language"

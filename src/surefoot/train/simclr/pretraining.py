@@ -13,13 +13,13 @@ import torch
 from torch import Tensor, nn
 
 from surefoot import progress
-from surefoot.chunking import sampled_rows, threaded_map
+from surefoot._utils.chunks import sampled_rows, threaded_map
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.preprocessing import Preprocessing
 from surefoot.encode.pretrained import load_model
 from surefoot.encode.towers import IMAGENET
 from surefoot.errors import InputError
-from surefoot.io.images import UnreadableImage, load_image
+from surefoot.io.images.decoding import UnreadableImage, load_image
 from surefoot.train import checkpoint as run_state
 from surefoot.train.device import autocast, choose_device
 from surefoot.train.simclr.augment import random_views

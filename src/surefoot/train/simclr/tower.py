@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from surefoot._utils.part import Part
 from surefoot.encode.cache import Cache, cache_folder, fingerprint
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import identify
 from surefoot.encode.towers import ResNetTower
-from surefoot.io import parts
-from surefoot.part import Part
+from surefoot.io.store import parts
 from surefoot.train.simclr.pretraining import RESNET_CHECKPOINT, Schedule, pretrain
 
 

@@ -1,0 +1,1 @@
+"""What rebuilds every shipped weight."""

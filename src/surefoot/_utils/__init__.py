@@ -1,0 +1,1 @@
+"""Chunks, row arithmetic, validation and the like, which every layer may use."""

@@ -1,0 +1,1 @@
+"""Images: finding, decoding and labelled examples."""

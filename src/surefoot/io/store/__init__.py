@@ -1,0 +1,1 @@
+"""What Surefoot stores and opens again: models, calibrators and runs."""

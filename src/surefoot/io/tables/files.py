@@ -1,0 +1,123 @@
+"""Whole columns to and from CSV, Parquet and JSON Lines, with users' text kept exact."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from surefoot.errors import InputError
+from surefoot.io.store.atomic import atomic_path, check_writable
+from surefoot.io.tables.delimited import FORMULA, CsvTable
+from surefoot.io.tables.sql import connect, explaining, identifier, literal
+from surefoot.io.tables.table import Table
+from surefoot.io.tables.typed import READERS, Column, TypedTable
+
+FORMATS = {
+    ".csv": "FORMAT csv, HEADER false",
+    ".tsv": "FORMAT csv, HEADER false, DELIMITER '\t'",
+    ".parquet": "FORMAT parquet",
+    ".jsonl": "FORMAT json",
+    ".ndjson": "FORMAT json",
+}
+NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
+
+
+def open_table(path: str | os.PathLike[str], expected: Sequence[str] = ()) -> Table:
+    """Open a table by its suffix. In a CSV, `expected` names tell the header from a title."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path} is {'not a file' if path.exists() else 'missing'}.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f'Cannot read {path}: save the sheet as "CSV UTF-8".')
+    return TypedTable(path) if path.suffix.lower() in READERS else CsvTable(path, expected)
+
+
+def read_text_columns(
+    path: str | os.PathLike[str],
+    required: Sequence[str] | None = None,
+    optional: Sequence[str] = (),
+) -> dict[str, list[str]]:
+    """Columns as exact text, under the names asked for. Every column if `required` is None."""
+    table = open_table(path, required or ())
+    if required is None:
+        return {name: table.text(name) for name in table.names}
+    present = [name for name in optional if table.find(name) is not None]
+    return {name: table.text(name) for name in (*required, *present)}
+
+
+def check_table_path(path: str | os.PathLike[str]) -> None:
+    """Refuse a place or a suffix that `write_table` would refuse, before the work is done."""
+    if Path(path).suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot write {path}: end its name in one of {', '.join(FORMATS)}.")
+    check_writable(Path(path))
+
+
+def write_table(columns: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write arrays, lists or `Column`s of one table, atomically, in the format of the suffix.
+
+    None is a missing value. In a CSV, text that a spreadsheet would run gets a leading quote,
+    which reading takes off.
+    """
+    check_table_path(path)
+    options = FORMATS[Path(path).suffix.lower()]
+    kept = [column for column in columns.values() if isinstance(column, Column)]
+    connection = kept[0].table.connection if kept else connect()
+    arrays, cells = dict[str, np.ndarray](), []
+    for column in columns.values():
+        if isinstance(column, Column):
+            cells.append(identifier(column.name))
+            continue
+        name = f"surefoot_{len(arrays)}"
+        arrays[name], cast = _registrable(column)
+        cells.append(name + cast)
+    if len(set(map(len, arrays.values()))) > 1:
+        raise InputError(f"Cannot write {path}: its columns differ in length.")
+    with explaining(f"Cannot write {path}"), atomic_path(path) as scratch:
+        connection.register("fresh", arrays)
+        source = "data POSITIONAL JOIN fresh" if kept else "fresh"
+        if "csv" in options:
+            types = connection.sql(f"SELECT {', '.join(cells)} FROM {source}").types
+            cells = [
+                _escaped(c) if t == "VARCHAR" else c for c, t in zip(cells, types, strict=True)
+            ]
+            options += _csv_header(list(columns), "\t" if "\t" in options else ",")
+        elif len({name.lower() for name in columns}) < len(columns):
+            raise InputError(f"Cannot write {path}: two column names differ only in case. Use CSV.")
+        else:
+            cells = [f"{c} AS {identifier(name)}" for c, name in zip(cells, columns, strict=True)]
+        query = f"SELECT {', '.join(cells)} FROM {source}"
+        connection.execute(f"COPY ({query}) TO {literal(str(scratch))} ({options})")
+
+
+def _registrable(column: Any) -> tuple[np.ndarray, str]:
+    """An array that DuckDB reads without pandas, and the cast that restores its type."""
+    if hasattr(column, "dtype") and column.dtype.kind in "biuf":
+        values = np.asanyarray(column)  # masked cells are written as missing
+        return values.astype(np.float32 if values.dtype == np.float16 else values.dtype, "C"), ""
+    cells = np.array(column, dtype=object)
+    types = set(map(type, cells)) - {type(None)}
+    if types <= {str}:
+        return cells, "::VARCHAR"
+    missing = np.equal(cells, np.array(None))
+    if all(issubclass(one, int | float | np.number | np.bool_) for one in types):
+        cells[missing] = False
+        return np.ma.masked_array(cells.tolist(), missing), ""
+    cells[~missing] = list(map(str, cells[~missing]))
+    return cells, "::VARCHAR"
+
+
+def _escaped(sql: str) -> str:
+    risky = f"regexp_matches({sql}, {literal('^' + FORMULA)})"
+    return f"if({risky} AND NOT regexp_full_match({sql}, {literal(NUMBER)}), '''' || {sql}, {sql})"
+
+
+def _csv_header(names: list[str], separator: str) -> str:
+    """The header as a prefix: as aliases, names that differ only in case would be renamed."""
+    cells = []
+    for name in names:
+        cell = "'" + name if re.match(FORMULA, name) and not re.fullmatch(NUMBER, name) else name
+        cells.append(identifier(cell) if re.search(r'[",;|\t\r\n]', cell) else cell)
+    return f", PREFIX {literal(separator.join(cells) + chr(10))}, SUFFIX '\n'"

@@ -1,0 +1,1 @@
+"""Images of no known class, and which images to label next."""

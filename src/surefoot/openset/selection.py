@@ -1,0 +1,38 @@
+"""Choosing the images whose labels would help most."""
+
+import numpy as np
+
+from surefoot._utils.rows import unit
+from surefoot.scores import Scores
+
+MAX_CANDIDATES = 2000
+SHARPNESS = 3.0
+MIN_DOUBT = 0.02  # a sure answer far from every example may still be wrong
+DOUBT_FROM = 2  # examples a class; with fewer, a head does not know where it is wrong
+
+
+def choose_to_label(
+    images: np.ndarray, examples: np.ndarray, scores: Scores, count: int
+) -> np.ndarray:
+    """Up to `count` rows of `images`, the best first. Both arrays are projected by one `Space`.
+
+    Each choice is the image that best stands for the doubtful images that no label is near.
+    """
+    images = unit(images)
+    doubt = np.ones(len(images), np.float32)
+    if len(examples) >= DOUBT_FROM * scores.n_classes:
+        second, first = np.partition(scores.probabilities, -2, axis=1)[:, -2:].T
+        doubt += MIN_DOUBT - (first - second)
+    # cover[j, i] is what a label for image j would do for image i.
+    cover = doubt * np.exp(SHARPNESS * (images @ images.T - 1))
+    covered = doubt * np.exp(SHARPNESS * ((images @ examples.T).max(axis=1, initial=-1) - 1))
+    gains = np.maximum(cover - covered, 0).sum(axis=1)
+    chosen: list[int] = []
+    while len(chosen) < count and gains.max() > 1e-5:
+        best = int(gains.argmax())
+        # Gains only fall, so a fresh gain that still leads is the true best.
+        gains[best] = np.maximum(cover[best] - covered, 0).sum()
+        if gains[best] >= gains.max():
+            chosen.append(best)
+            covered, gains[best] = np.maximum(covered, cover[best]), 0
+    return np.array(chosen, np.int64)

@@ -1,0 +1,1 @@
+"""Camera traps: cameras, bursts, backgrounds and crops."""
