@@ -4,8 +4,9 @@ from matplotlib.figure import Figure
 
 from surefoot import InputError, metrics
 from surefoot.estimate import Estimate
-from surefoot.estimate.outlook import ClassOutlook
+from surefoot.estimate.outlook import class_outlooks
 from surefoot.report import plots, style, words
+from surefoot.scores import Scores
 
 CONFIDENCE = np.random.default_rng(0).beta(4, 1, 5000)
 
@@ -37,7 +38,9 @@ def test_expected_risk_matches_the_measured_curve_of_calibrated_answers(ax):
 
 
 def test_class_counts_shows_the_largest_classes_first(ax):
-    plots.class_counts(ax, [ClassOutlook(f"c{n}", n, n + 0.5, 1, 1) for n in range(100)])
+    plots.class_counts(
+        ax, class_outlooks(Scores.from_logits(np.eye(100).repeat(range(100), 0)), 0.9)
+    )
     assert [bar.get_width() for bar in ax.patches] == list(range(99, 99 - plots.MAX_BARS, -1))
     assert ax.get_yticklabels()[0].get_text() == "c99"
 
