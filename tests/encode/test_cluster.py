@@ -47,7 +47,7 @@ def test_two_nodes_give_the_local_result_though_a_worker_is_killed(
             if not arrived:
                 killed.append(our_workers()[0])
                 os.kill(killed[0], signal.SIGKILL)
-            arrived.append(result.path)
+            arrived.append(result.digest)
             yield result
 
     monkeypatch.setattr(cluster, "encode_on_ray", run_and_kill)
@@ -55,5 +55,5 @@ def test_two_nodes_give_the_local_result_though_a_worker_is_killed(
         remote = Encoder(local.towers, precision="int8", ray=address)
         assert remote.encode(paths) == expected
     assert killed
-    assert sorted(arrived) == sorted(paths)
+    assert len(set(arrived)) == len(arrived) == len(paths)
     assert all((x == expected_views[v]).all() for v, x in remote.read(expected.digests).items())

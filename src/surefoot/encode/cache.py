@@ -5,6 +5,7 @@ import json
 import os
 import sqlite3
 import time
+import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from pathlib import Path
 from types import TracebackType
@@ -129,7 +130,7 @@ class Cache:
         blobs = (b"".join([found[view, digest] for digest in digests]) for view in views)
         return [np.frombuffer(b, dtype).reshape(len(digests), -1).astype(np.float32) for b in blobs]
 
-    def fact(self, identity: Any, work_out: Callable[[], Any]) -> Any:
+    def remember(self, identity: Any, work_out: Callable[[], Any]) -> Any:
         """Something small that is slow to find out, such as a checkpoint's preprocessing."""
         key = _canonical(identity)
         row = self._db.execute("SELECT value FROM facts WHERE identity = ?", (key,)).fetchone()
@@ -148,6 +149,21 @@ class Cache:
                 f"SELECT {columns} FROM vectors WHERE digest IN ({_marks(some)}) AND {condition}"
             )
             yield from self._db.execute(query, [*some, *values]).fetchall()
+
+
+class TemporaryCache(Cache):
+    """A private cache that lasts as long as this object. SQLite spills it to disk if it grows."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db.executescript(_SCHEMA)
+        weakref.finalize(self, self._db.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
 
 
 def _marks(values: Sized) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load, save
 
-from surefoot.encode.pipeline import Encoded, Pipeline
+from surefoot.encode.pipeline import Encoded, Pipeline, Request
 from surefoot.encode.runtime import Runtime
 from surefoot.encode.tower import Tower
 from surefoot.errors import InputError
@@ -19,7 +19,7 @@ MAX_TASKS = 20_000  # in one plan, whose bookkeeping stays on this machine
 
 
 def encode_on_ray(
-    address: str, towers: Sequence[Tower], runtime: Runtime, paths: Sequence[str]
+    address: str, towers: Sequence[Tower], runtime: Runtime, requests: Sequence[Request]
 ) -> Generator[Encoded, None, None]:
     """Encode files that every worker sees under the same paths. Results come in any order."""
     if find_spec("ray") is None:
@@ -33,15 +33,15 @@ def encode_on_ray(
         except (ConnectionError, ValueError) as error:
             raise InputError(f"Cannot reach a Ray cluster at {address}: {error}") from error
     try:
-        for start in range(0, len(paths), IMAGES_PER_TASK * MAX_TASKS):
-            yield from _run(towers, runtime, paths[start : start + IMAGES_PER_TASK * MAX_TASKS])
+        for start in range(0, len(requests), IMAGES_PER_TASK * MAX_TASKS):
+            yield from _run(towers, runtime, requests[start : start + IMAGES_PER_TASK * MAX_TASKS])
     finally:
         if not connected:
             ray.shutdown()
 
 
 def _run(
-    towers: Sequence[Tower], runtime: Runtime, paths: Sequence[str]
+    towers: Sequence[Tower], runtime: Runtime, requests: Sequence[Request]
 ) -> Generator[Encoded, None, None]:
     import ray
 
@@ -50,14 +50,12 @@ def _run(
     logging.getLogger("ray.data").setLevel(logging.ERROR)
 
     resource = "CPU" if runtime.device == "cpu" else "GPU"
-    tasks = -(-len(paths) // IMAGES_PER_TASK)
+    tasks = -(-len(requests) // IMAGES_PER_TASK)
     workers = min(int(ray.cluster_resources().get(resource, 0)), tasks)
     if not workers:
         raise InputError(f"The Ray cluster has no {resource}. On CPUs, use --precision int8.")
-    # Paths travel as bytes, since a file's name need not be valid Unicode.
-    files = ray.data.from_items(
-        [{"path": os.fsencode(p)} for p in paths], override_num_blocks=tasks
-    )
+    rows = [{"request": ray.cloudpickle.dumps(request)} for request in requests]
+    files = ray.data.from_items(rows, override_num_blocks=tasks)
     results = files.map_batches(
         _Worker,
         fn_constructor_args=(towers, runtime),
@@ -67,12 +65,15 @@ def _run(
         num_cpus=1,
         num_gpus=int(resource == "GPU"),
     )
+    by_digest = {request.picture.digest: request.picture for request in requests}
     for row in results.iter_rows():
-        path, failure = os.fsdecode(row["path"]), row["failure"] or None
-        # This machine has just read the file, so the cluster is at fault and nothing is skipped.
-        if row["unseen"]:
-            raise InputError(f"A Ray worker cannot read {path}. Share its folder with every node.")
-        yield Encoded(path, row["digest"], load(row["views"]), failure)
+        picture, failure = by_digest[row["digest"]], row["failure"] or None
+        # If this machine can read the file, the cluster is at fault and nothing is skipped.
+        if row["unseen"] and os.access(picture.name, os.R_OK):
+            raise InputError(
+                f"A Ray worker cannot read {picture.name}. Share its folder with every node."
+            )
+        yield Encoded(picture.digest, load(row["views"]), failure)
 
 
 class _Worker:
@@ -83,17 +84,17 @@ class _Worker:
 
     def __call__(self, batch: Any) -> Any:
         import pyarrow
+        from ray.cloudpickle import loads
 
-        paths = map(os.fsdecode, batch["path"].to_pylist())
+        requests = [loads(request) for request in batch["request"].to_pylist()]
         return pyarrow.Table.from_pylist(
             [
                 {
-                    "path": os.fsencode(result.path),
                     "digest": result.digest,
                     "views": save({v: np.ascontiguousarray(x) for v, x in result.views.items()}),
                     "failure": result.failure or "",
-                    "unseen": not os.access(result.path, os.R_OK),
+                    "unseen": bool(result.failure) and not os.access(picture.name, os.R_OK),
                 }
-                for result in self._pipeline.run(paths)
+                for (picture, _), result in zip(requests, self._pipeline.run(requests), strict=True)
             ]
         )

@@ -2,10 +2,10 @@
 
 import hashlib
 import shutil
-import threading
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -27,14 +27,19 @@ class GraphEngine:
     """
 
     def __init__(self, tower: Tower, identity: object, *, int8: bool, streams: int) -> None:
-        self._views, self._own = tower.views, threading.local()
-        self._compiled = compiled(export(tower, identity, int8=int8), int8=int8, streams=streams)
+        self._views = tower.views
+        model = compiled(export(tower, identity, int8=int8), int8=int8, streams=streams)
+        self._idle: SimpleQueue[Any] = SimpleQueue()
+        for _ in range(streams):
+            self._idle.put(model.create_infer_request())
 
     def run(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         """Views of uint8 images of shape (batch, height, width, 3)."""
-        if not hasattr(self._own, "request"):
-            self._own.request = self._compiled.create_infer_request()
-        rows = [self._own.request.infer(image) for image in pixels]
+        request = self._idle.get()
+        try:
+            rows = [request.infer(image) for image in pixels]
+        finally:
+            self._idle.put(request)
         return {view: np.stack([row[view] for row in rows]) for view in self._views}
 
 

@@ -3,14 +3,17 @@
 import os
 import platform
 import sys
-from dataclasses import dataclass
+import threading
+from dataclasses import asdict, dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Protocol
+from weakref import WeakValueDictionary
 
 import numpy as np
 
-from surefoot.encode.cache import Cache
+from surefoot.encode.cache import Cache, fingerprint
 from surefoot.encode.tower import Tower
 from surefoot.errors import InputError
 
@@ -24,6 +27,11 @@ class Engine(Protocol):
 
     def run(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         """Views of uint8 images of shape (batch, height, width, 3)."""
+
+
+# Encoders of one tower share its engine, for as long as any of them lives.
+_engines: WeakValueDictionary[str, Engine] = WeakValueDictionary()
+_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,15 @@ class Runtime:
         }
 
     def engine(self, tower: Tower, streams: int) -> Engine:
-        """Load the tower. One that has no graph runs in float32 on a CPU."""
+        """The tower, loaded. One that has no graph runs in float32 on a CPU."""
+        key = fingerprint(
+            [self.identity(tower), tower.views, asdict(tower.preprocessing()), streams]
+        )
+        with _loading:
+            engine = _engines[key] = _engines.get(key) or self._load(tower, streams)
+        return engine
+
+    def _load(self, tower: Tower, streams: int) -> Engine:
         if self.on_graph(tower):
             from surefoot.encode.graph_engine import GraphEngine
 
@@ -76,6 +92,14 @@ class Runtime:
         from surefoot.encode.torch_engine import TorchEngine
 
         return TorchEngine(tower, self.device, half=self.precision == "fp16")
+
+
+@cache
+def cores() -> int:
+    """The physical cores that this process may use."""
+    from joblib import cpu_count
+
+    return cpu_count(only_physical_cores=True)
 
 
 def _accelerator() -> str | None:
@@ -93,4 +117,4 @@ def _accelerator() -> str | None:
 
     setup = [platform.node(), sys.prefix, metadata.version("torch"), gpus]
     with Cache() as cache:
-        return cache.fact(["accelerator", *setup, os.environ.get("CUDA_VISIBLE_DEVICES")], ask)
+        return cache.remember(["accelerator", *setup, os.environ.get("CUDA_VISIBLE_DEVICES")], ask)

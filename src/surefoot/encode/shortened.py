@@ -64,7 +64,7 @@ class ShortenedTower(ClipImageTower):
             return load_config(self.checkpoint).vision_config.patch_size
 
         with Cache() as cache:
-            return cache.fact(["patch size", self.checkpoint.revision], read)
+            return cache.remember(["patch size", self.checkpoint.revision], read)
 
 
 def _coarse(patches: int) -> int:

@@ -50,7 +50,7 @@ class TextSide:
             return float(load_model(self.checkpoint).logit_scale.exp())
 
         with Cache() as cache:
-            return cache.fact(["logit scale", self.checkpoint.revision], read)
+            return cache.remember(["logit scale", self.checkpoint.revision], read)
 
     def to_part(self) -> Part:
         """The stored form."""

@@ -48,7 +48,7 @@ class ClipImageTower(Tower):
             return asdict(pretrained.load_preprocessing(self.checkpoint))
 
         with Cache() as cache:
-            settings = cache.fact(["preprocessing", self.checkpoint.revision], read)
+            settings = cache.remember(["preprocessing", self.checkpoint.revision], read)
         return Preprocessing.from_settings(settings)
 
     def model(self) -> Any:
