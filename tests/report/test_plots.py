@@ -42,7 +42,7 @@ def test_class_counts_shows_the_largest_classes_first(ax):
         ax, class_outlooks(Scores.from_logits(np.eye(100).repeat(range(100), 0)), 0.9)
     )
     assert [bar.get_width() for bar in ax.patches] == list(range(99, 99 - plots.MAX_BARS, -1))
-    assert ax.get_yticklabels()[0].get_text() == "c99"
+    assert ax.get_yticklabels()[0].get_text() == "99"
 
 
 @pytest.mark.parametrize(("days", "axis"), [(3, 0), (300, 1)])
