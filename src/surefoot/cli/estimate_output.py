@@ -6,7 +6,10 @@ from typing import Any
 from surefoot.cli.output import print_line, print_table
 from surefoot.estimate import Evidence
 from surefoot.estimate.assessment import Assessment, AuditUse, Finding
+from surefoot.estimate.outlook import ClassOutlook
+from surefoot.report.words import number_within, share_within
 
+MAX_CLASSES = 25
 BOUNDS = {"value": "estimate", "low": "interval's low end", "high": "interval's high end"}
 
 
@@ -49,6 +52,26 @@ def print_assessment(result: Assessment) -> None:
         print_line(f"The {BOUNDS[gate.bound]} is below {gate.least:.1%} for:")
         for name in gate.failed:
             print_line(f"  {name}")
+
+
+def print_classes(classes: Sequence[ClassOutlook]) -> None:
+    """The largest classes' estimated figures, with their intervals."""
+    shown = sorted(classes, key=lambda c: -max(c.predicted, c.estimated_count))[:MAX_CLASSES]
+    print_table(
+        ["Class", "Predicted", "Est. count", "Est. precision", "Est. recall"],
+        (
+            [
+                c.name,
+                f"{c.predicted:,}",
+                number_within(c.count_interval),
+                share_within(c.precision_interval),
+                share_within(c.recall_interval),
+            ]
+            for c in shown
+        ),
+    )
+    if hidden := len(classes) - len(shown):
+        print_line(f"and {hidden:,} smaller classes, which --json and --report list")
 
 
 def _finding_fields(finding: Finding) -> dict[str, Any]:

@@ -20,7 +20,7 @@ class ClassChange:
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the default estimator saw.
+    """What an estimate rests on.
 
     Attributes:
         confidence: The mean confidence, after calibration on the reference if there is one.
@@ -29,18 +29,19 @@ class Evidence:
         reference_dispersity: Likewise.
         grew: The classes predicted more often than expected, the largest change first.
         shrank: Those predicted less often.
-        cause: "none", "class mix", "shift", "collapse" or "unclear"; `reason` spells it out.
-        reason: The same finding as a sentence.
+        cause: "none", "class mix", "shift", "collapse" or "unclear"; "measured" if labels of these
+            very rows back the estimate; "unchecked" if no labels do at all.
+        reason: The same finding in plain words.
     """
 
-    confidence: float
-    dispersity: float
-    reference_confidence: float | None
-    reference_dispersity: float | None
-    grew: tuple[ClassChange, ...]
-    shrank: tuple[ClassChange, ...]
-    cause: str
-    reason: str
+    confidence: float | None = None
+    dispersity: float | None = None
+    reference_confidence: float | None = None
+    reference_dispersity: float | None = None
+    grew: tuple[ClassChange, ...] = ()
+    shrank: tuple[ClassChange, ...] = ()
+    cause: str = "none"
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ class Estimate(Displayed):
         value = min(max(float(value), 0.0), 1.0)
         low, high = (float(wilson(value, rows, z)) for z in (-Z90, Z90))
         return cls(value, min(low, value), max(high, value))
+
+    @property
+    def unchecked(self) -> bool:
+        """Whether nothing checks the estimate. Every summary then gives the reason first."""
+        return self.evidence is not None and self.evidence.cause == "unchecked"
 
     def bounds(self) -> dict[str, float]:
         """The three numbers, as `estimated_accuracy` holds them in JSON."""

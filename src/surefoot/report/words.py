@@ -1,4 +1,10 @@
-"""Numbers as a page says them."""
+"""Numbers as a page or the terminal says them."""
+
+from math import ceil, floor
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from surefoot.metrics import Interval
 
 
 def share(fraction: float | None, decimals: int = 0) -> str:
@@ -23,6 +29,22 @@ def span(low: float, high: float, word: str = "to") -> str:
     """An interval in whole percentages, or in tenths where those would hide its width."""
     decimals = int(high - low < 0.03)
     return f"{low:.{decimals}%} {word} {high:.{decimals}%}"
+
+
+def share_within(interval: "Interval | None") -> str:
+    """Such as "87% (81–92)". The ends are rounded outwards."""
+    if interval is None:
+        return "–"
+    return f"{share(interval.value)} ({_ends(100 * interval.low, 100 * interval.high)})"
+
+
+def number_within(interval: "Interval") -> str:
+    """Such as "1,200 (950–1,400)"."""
+    return f"{interval.value:,.0f} ({_ends(interval.low, interval.high)})"
+
+
+def _ends(low: float, high: float) -> str:
+    return f"{floor(round(low, 6)):,}–{ceil(round(high, 6)):,}"
 
 
 def goal(fraction: float) -> str:
