@@ -2,7 +2,7 @@ import pytest
 
 from surefoot import Classifier
 from surefoot.classifier import predicting
-from surefoot.io.store import early_results
+from surefoot.io.runs import early_results
 from surefoot.io.tables.files import read_text_columns
 
 pytestmark = pytest.mark.usefixtures("offline")

@@ -1,5 +1,6 @@
 """Class names, and labels in any of their usual forms as column indices."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,6 +11,9 @@ import numpy as np
 from surefoot.errors import InputError
 
 NAMES_IN_A_MESSAGE = 8
+_GAPS = re.compile(r"[\s_\0]+")
+_UNSEEN = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_ZERO_DECIMALS = re.compile(r"^(-?\d+)[.,]0{1,2}$")
 
 
 class ColumnIndices(np.ndarray):
@@ -52,10 +56,42 @@ def some(names: Sequence[str]) -> str:
 
 def as_number(text: str) -> float | None:
     """The number that a label spells, if any. True and false are 1 and 0."""
+    if "_" in text:  # Python would read 1_2 as 12
+        return None
     try:
         return float({"true": "1", "false": "0"}.get(text.strip().lower(), text))
     except ValueError:
         return None
+
+
+def tidy(label: str) -> str:
+    """Typing leaves spaces around a label, and systems differ in how they compose accents."""
+    return normalize("NFC", label.strip())
+
+
+def label_key(label: str) -> str:
+    """Equal for two spellings of one class: `Red deer` and `red_deer `, or `1` and `1.0`."""
+    words = _GAPS.sub(" ", normalize("NFKC", _UNSEEN.sub("", label)).casefold()).strip()
+    return _ZERO_DECIMALS.sub(r"\1", words)
+
+
+def match_label(label: str, classes: Sequence[str]) -> str | None:
+    """The class that `label` means: the one so named, or else the only one spelled like it."""
+    column = _Finder(tuple(classes), indices=False)[label]
+    return classes[column] if column >= 0 else None
+
+
+def match_labels(labels: Sequence[str], classes: Sequence[str] = ()) -> list[str]:
+    """One spelling for each class: that in `classes`, or else the most usual one. "" stays."""
+    find = _Finder(tuple(classes), indices=False)
+    usual: dict[str, str] = {}
+    spelled = {
+        label: classes[find[label]]
+        if find[label] >= 0
+        else usual.setdefault(label_key(label), tidy(label))
+        for label, _ in Counter(labels).most_common()
+    }
+    return [spelled[label] for label in labels]
 
 
 def encode(labels: Any, classes: tuple[str, ...], rows: int, *, numbered: bool) -> np.ndarray:
@@ -109,7 +145,7 @@ class _Finder(dict[Any, int]):
 
     def __init__(self, classes: tuple[str, ...], *, indices: bool = True) -> None:
         super().__init__(zip(classes, range(len(classes)), strict=True))
-        keys = [self._key(name) for name in classes]
+        keys = [_spelling(name) for name in classes]
         uses = Counter(keys)
         self._loose = {key: column for column, key in enumerate(keys) if uses[key] == 1}
         if indices and all(isinstance(key, str) for key in keys):
@@ -119,10 +155,11 @@ class _Finder(dict[Any, int]):
         if label is None:
             return -1
         text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
-        self[label] = self.get(text, self._loose.get(self._key(text), -1))
+        self[label] = self.get(text, self._loose.get(_spelling(text), -1))
         return self[label]
 
-    @staticmethod
-    def _key(text: str) -> str | float:
-        number, folded = as_number(text), normalize("NFKC", text).strip().casefold()
-        return number if number is not None and np.isfinite(number) else folded
+
+def _spelling(label: str) -> str | float:
+    """`label_key`, but a spreadsheet may also have turned `001` into `1`."""
+    number = as_number(label)
+    return number if number is not None and np.isfinite(number) else label_key(label)

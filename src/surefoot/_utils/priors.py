@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot._utils.labels import some
+from surefoot._utils.labels import match_labels, some
 from surefoot.errors import InputError
 
 PriorLike = str | Mapping[Any, float] | Sequence[float] | np.ndarray
@@ -44,10 +44,10 @@ def parse_prior(prior: PriorLike, classes: Sequence[str]) -> np.ndarray:
 
 
 def _by_name(pairs: Iterable[tuple[str, Any]], classes: Sequence[str]) -> list[float]:
-    known = set(classes)
+    known, pairs = set(classes), list(pairs)
     given: dict[str, float] = {}
-    for written, value in pairs:
-        name = written if written in known else written.strip()
+    names = match_labels([written for written, _ in pairs], classes)
+    for name, (_, value) in zip(names, pairs, strict=True):
         if name not in known:
             raise InputError(f"The prior names {name!r}, but the classes are {some(classes)}.")
         if name in given:

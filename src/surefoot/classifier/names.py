@@ -1,21 +1,27 @@
 """Class names as users give them."""
 
 import csv
-import re
+import os
 from collections import Counter
 from collections.abc import Iterable
-from unicodedata import normalize
+from pathlib import Path
 
-from surefoot._utils.labels import some
+from surefoot._utils.labels import label_key, match_labels, some
 from surefoot.errors import InputError
 
 MAX_CLASSES = 25_000  # ImageNet-21k fits
 
-Names = str | Iterable[str]
+LIST_SUFFIXES = (".txt", ".names", ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json")
+
+Names = str | os.PathLike[str] | Iterable[str]
 
 
 def parse_names(names: Names | None) -> tuple[str, ...]:
-    """Names from a list, or from one string in which commas separate them and quotes protect."""
+    """Names from a list, a file, or one string in which commas separate them and quotes protect."""
+    if isinstance(names, os.PathLike) or (isinstance(names, str) and _means_a_file(names)):
+        from surefoot.io.tables.names import read_names
+
+        return tuple(dict.fromkeys(match_labels(read_names(Path(names)))))
     if isinstance(names, str):
         rows = csv.reader(names.splitlines(), skipinitialspace=True)
         return tuple(name.strip() for row in rows for name in row if name.strip())
@@ -41,11 +47,16 @@ def merge_names(known: tuple[str, ...], named: tuple[str, ...]) -> tuple[str, ..
         if not name.strip():
             raise InputError("A class name is blank.")
         # These would share one prompt, and are nearly always one class typed in two ways.
-        words = re.split(r"[\s_\0]+", normalize("NFC", name).casefold())
-        first = spellings.setdefault(" ".join(words).strip(), name)
+        first = spellings.setdefault(label_key(name), name)
         if first != name:
             raise InputError(
-                f"The classes {first!r} and {name!r} differ only in case or unseen characters. "
+                f"The classes {first!r} and {name!r} differ only in case, spacing or decimals. "
                 "Spell them alike if they are one class, or else rename one."
             )
     return classes
+
+
+def _means_a_file(text: str) -> bool:
+    """A mistyped `names.txt` must not become a class."""
+    named_so = "," not in text and text.lower().endswith(LIST_SUFFIXES)
+    return named_so or os.path.isfile(text)  # noqa: PTH113 (Path raises on a long list of names)

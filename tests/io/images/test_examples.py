@@ -16,6 +16,8 @@ def test_folders_give_classes_even_when_empty(colours):
 
 def test_names_that_look_like_numbers_or_nothing_stay_text(tmp_path):
     names = ["0", "NA", "None", "001", "1.0", "null"]
+    for name in names:
+        (tmp_path / f"{name}.png").touch()
     (tmp_path / "a.csv").write_text("path,label\n" + "".join(f"{n}.png,{n}\n" for n in names))
     assert read_examples(tmp_path / "a.csv").labels == names
 
@@ -38,7 +40,7 @@ def test_a_table_as_people_save_it(colours, content):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("path,label\na.png,\n", "'a.png' has no label"), ("path,kind\na.png,x\n", "label")],
+    [("path,label\na.png,\n", "no labelled rows"), ("path,kind,size\na.png,x,1\n", "label")],
 )
 def test_a_bad_table_names_the_cause(tmp_path, content, cause):
     (tmp_path / "a.csv").write_text(content)

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from surefoot import InputError
-from surefoot.io.scores import arrays
 from surefoot.io.scores.files import read_scores
+from surefoot.io.tables import arrays
 
 P = [[0.7, 0.3], [0.2, 0.8]]
 

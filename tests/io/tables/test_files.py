@@ -60,7 +60,7 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, text, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("a.xlsx", "CSV UTF-8"), ("a.parquet", "Cannot read")]
+    ("name", "message"), [("a.xlsx", "the workbook"), ("a.parquet", "Cannot read")]
 )
 def test_other_files_are_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message):

@@ -1,16 +1,20 @@
-"""Decoding an image file into what a viewer would show."""
+"""Decoding an image, from a file or from memory, into what a viewer would show."""
 
 import io
 import os
 import stat
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps
+import simplejpeg
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from surefoot.errors import InputError
+from surefoot.io.images.bit_depth import to_8_bits
 
 # Above the largest phone sensors, which have 200 megapixels.
 MAX_PIXELS = 250_000_000
@@ -18,13 +22,27 @@ MAX_FILE_BYTES = 2_000_000_000
 # Named so that a mislabelled file never reaches a plugin that starts another program (EPS).
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_SENSOR_DEPTHS = (8, 10, 12, 14, 16)
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_LOST_DATA = ("premature end", "instead of rst", "bad huffman")  # in libjpeg's warnings
+_COLOUR_INFO = {"icc_profile", "transparency"}
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pillow_heif.register_heif_opener()
 # Pillow's own limit is lower than ours, which `_check_size` enforces before decoding.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Metadata that is large or broken says nothing against the pixels.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
 
 
 class UnreadableImage(InputError):
@@ -67,10 +85,35 @@ def decode_image(content: bytes, *, min_side: int | None = None) -> Image.Image:
 
     With `min_side`, a large JPEG is decoded at a reduced size that is no smaller than that.
     """
+    with _explaining():
+        return _to_rgb(_open_deep(content) or _upright(_open(content, min_side)))
+
+
+def from_memory(image: Image.Image | np.ndarray) -> Image.Image:
+    """What `decode_image` gives, for a PIL image or an array (H, W) or (H, W, 1 to 4)."""
+    if isinstance(image, Image.Image):
+        _check_size(*image.size)
+        with _explaining():  # Pillow decodes an opened file only now
+            image.load()
+            return _to_rgb(_upright(image))
+    if not isinstance(image, np.ndarray):
+        raise UnreadableImage(f"a {type(image).__name__} is not an image")
+    samples = np.atleast_3d(image)
+    if image.ndim not in (2, 3) or samples.shape[2] > 4 or image.dtype.kind not in "buif":
+        raise UnreadableImage(
+            f"an array of {image.dtype} with shape {image.shape} is not an image. "
+            "Give numbers of shape (height, width) or (height, width, channels)"
+        )
+    if not image.size:
+        raise UnreadableImage("the array is empty")
+    _check_size(samples.shape[1], samples.shape[0])
+    return _to_rgb(_from_samples(samples))
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
     try:
-        image = _open_deep(content) or _open(content, min_side)
-        ImageOps.exif_transpose(image, in_place=True)
-        return _to_rgb(image)
+        yield
     except UnreadableImage:
         raise
     except Image.UnidentifiedImageError as error:
@@ -87,12 +130,48 @@ def _check_size(width: int, height: int) -> None:
 
 
 def _open(content: bytes, min_side: int | None) -> Image.Image:
+    is_jpeg = content.startswith(_JPEG_START)
+    if is_jpeg and not content.endswith(_JPEG_END):
+        content += _JPEG_END  # some cameras leave it out, and a second one does no harm
     image = Image.open(io.BytesIO(content), formats=FORMATS)
     _check_size(*image.size)
     if min_side:
         image.draft(None, (min_side, min_side))
     image.load()
+    if is_jpeg:
+        _check_whole(image, content)
     return image
+
+
+def _check_whole(jpeg: Image.Image, content: bytes) -> None:
+    """libjpeg makes up what is missing, with a warning that Pillow drops: ask a strict decoder.
+
+    A baseline image that lacks data ends in mid-grey, so most files are spared this.
+    """
+    last = np.array(jpeg.getpixel((jpeg.width - 1, jpeg.height - 1)))
+    if jpeg.info.get("progressive") or (np.abs(last - 128) <= 1).all():
+        try:
+            colours = "CMYK" if jpeg.mode == "CMYK" else "GRAY"
+            simplejpeg.decode_jpeg(content, colours, min_height=1, min_width=1, strict=True)
+        except ValueError as warning:
+            if any(words in str(warning).lower() for words in _LOST_DATA):
+                raise UnreadableImage("damaged image: its data is truncated") from warning
+
+
+def _orientation(image: Image.Image) -> int:
+    with suppress(Exception):  # broken EXIF raises nearly every kind of error
+        return int(image.getexif()[ExifTags.Base.Orientation])
+    return 1
+
+
+def _upright(image: Image.Image, orientation: int | None = None) -> Image.Image:
+    """Not `exif_transpose`, which also rewrites the other tags, and fails on odd ones."""
+    turn = _UPRIGHT.get(orientation or _orientation(image))
+    if turn is None:
+        return image
+    turned = image.transpose(turn)
+    turned.info = {key: turned.info[key] for key in turned.info.keys() & _COLOUR_INFO}
+    return turned
 
 
 def _open_deep(content: bytes) -> Image.Image | None:
@@ -100,8 +179,8 @@ def _open_deep(content: bytes) -> Image.Image | None:
     if content.startswith(b"\x89PNG") and content[24:25] == b"\x10":  # the header's bit depth
         import imagecodecs
 
-        orientation = _open(content, None).getexif().get(ExifTags.Base.Orientation, 1)
-        samples = imagecodecs.png_decode(content)
+        orientation = _orientation(_open(content, None))
+        samples, inverted = imagecodecs.png_decode(content), False
     elif content.startswith(_TIFF_SIGNATURES):
         import tifffile
 
@@ -119,50 +198,33 @@ def _open_deep(content: bytes) -> Image.Image | None:
                 if set(page.extrasamples) == {tifffile.EXTRASAMPLE.UNSPECIFIED}:
                     # Further bands, such as infrared, are not transparency.
                     samples = samples[..., : 3 if page.samplesperpixel >= 3 else 1]
-            if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
-                samples = np.nanmax(samples) - samples
+            inverted = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE
     else:
         return None
-    image = _from_samples(samples)
-    image.getexif()[ExifTags.Base.Orientation] = orientation
-    return image
+    return _upright(_from_samples(samples, inverted=inverted), orientation)
 
 
-def _from_samples(samples: np.ndarray) -> Image.Image:
+def _from_samples(samples: np.ndarray, *, inverted: bool = False) -> Image.Image:
     samples = np.atleast_3d(samples)
     colours = 3 if samples.shape[2] >= 3 else 1
-    bands = [_to_8_bits(samples[..., :colours])]
+    bands = [to_8_bits(samples[..., :colours])]
+    if inverted:
+        bands[0] = 255 - bands[0]
     if samples.shape[2] > colours:
-        bands.append(_to_8_bits(samples[..., colours:]))
+        alpha = samples[..., colours:].astype(np.float32)
+        opaque = next((top for top in (1, 255, 4095) if alpha.max() <= top), 65535)
+        bands.append(np.rint(np.nan_to_num(alpha * 255 / opaque).clip(0, 255)).astype(np.uint8))
     pixels = np.concatenate(bands, axis=2)
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-
-
-def _to_8_bits(samples: np.ndarray) -> np.ndarray:
-    """Scale by the smallest usual range that holds the data, so dark and bright stay apart."""
-    values = samples.astype(np.float32)
-    finite = np.isfinite(values)
-    low = float(values.min(initial=np.inf, where=finite))
-    high = float(values.max(initial=-np.inf, where=finite))
-    ranges = [2.0**depth - 1 for depth in _SENSOR_DEPTHS]
-    if samples.dtype.kind == "f":
-        ranges.insert(0, 1.0)
-    # Data that would fill under an eighth of every usual range is in units of its own.
-    white = next((top for top in ranges if top / 8 <= high <= top), None)
-    if white and low >= 0:
-        low, high = 0.0, white
-    scaled = (values - low) * (255 / (high - low)) if high > low else np.zeros_like(values)
-    return np.rint(np.nan_to_num(scaled, posinf=255, neginf=0)).astype(np.uint8)
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode == "F" or image.mode.startswith("I"):
         image = _from_samples(np.asarray(image))
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        srgb = ImageCms.createProfile("sRGB")
-        return (
-            ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-        )
+        with suppress(ImageCms.PyCMSError):  # a broken profile leaves the plain conversion
+            srgb, own = ImageCms.createProfile("sRGB"), io.BytesIO(profile)
+            return ImageCms.profileToProfile(image, own, srgb, outputMode="RGB") or image
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))

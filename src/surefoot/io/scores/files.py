@@ -12,7 +12,7 @@ import numpy as np
 from surefoot._utils.labels import as_number, row_name, some
 from surefoot.errors import InputError
 from surefoot.io.scores import columns as layout
-from surefoot.io.scores.arrays import Archive, read_npy
+from surefoot.io.tables.arrays import Archive, read_npy
 from surefoot.io.tables.table import Table
 from surefoot.scores import Kind, Scores
 
@@ -178,16 +178,18 @@ def read_labels(path: FilePath, column: str | None, rows: int, beside: Source) -
         if (column or "labels") not in list(source):
             raise InputError(f"{path} has no array {column or 'labels'!r}: {some(list(source))}.")
         return source[column or "labels"]
-    from surefoot.io.tables.delimited import CsvTable
+    from surefoot.io.tables.delimited import TextTable
 
     name = layout.find_labels(source, column)
     if name is None and len(source.names) > 1:
         raise InputError(f"{path}: pick one of {some(source.names)} with --label-column.")
     if name is None:
         # One column under an unusual name: only its length tells whether that is a label too.
-        headless = isinstance(source, CsvTable) and len(source) != rows
+        headless = isinstance(source, TextTable) and len(source) != rows
         return (
-            CsvTable(Path(path), header=False).text("0") if headless else source.text(*source.names)
+            TextTable(Path(path), header=False).text("0")
+            if headless
+            else source.text(*source.names)
         )
     labels = source.text(name)
     if isinstance(beside, Table) and (key := layout.shared_key(source, beside)):

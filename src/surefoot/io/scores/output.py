@@ -11,10 +11,10 @@ from surefoot import progress
 from surefoot._utils.chunks import LARGE_CHUNK_CELLS, row_slices
 from surefoot._utils.labels import some
 from surefoot.errors import InputError
-from surefoot.io.scores.arrays import Archive, write_npy, write_npz
 from surefoot.io.scores.columns import kind_named
 from surefoot.io.scores.files import KINDS, ScoreFile
-from surefoot.io.store.atomic import check_writable
+from surefoot.io.store import outputs
+from surefoot.io.tables.arrays import Archive, write_npy, write_npz
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 SUFFIXES = (*ARRAY_SUFFIXES, ".csv", ".tsv", ".parquet", ".jsonl")
@@ -24,7 +24,7 @@ def check_output(path: Path) -> None:
     """Refuse a place or a suffix that cannot be written, before the work is done."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"Cannot write {path}: end its name in one of {', '.join(SUFFIXES)}.")
-    check_writable(path)
+    outputs.check_output(path)
 
 
 def write_probabilities(

@@ -1,1 +1,1 @@
-"""What Surefoot stores and opens again: models, calibrators and runs."""
+"""Writing files safely, and the stored form of models and calibrators."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,15 +16,18 @@ from safetensors.numpy import save
 from surefoot._utils.part import Part
 from surefoot.errors import InputError
 from surefoot.io.store.atomic import atomic_path, check_writable
+from surefoot.io.store.outputs import output_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
+# What a save that was stopped leaves, and hidden files.
+UNFINISHED = re.compile(r"arrays-[0-9a-f]{16}\.safetensors|checkpoint-[0-9a-f]{8,}|\..*")
 
 
 def save_file(part: Part, path: str | os.PathLike[str]) -> None:
     """Write `part` as one safetensors file, whose header holds the JSON."""
     manifest, arrays = _flatten(part)
-    with atomic_path(path) as scratch:
+    with output_path(path) as scratch:
         scratch.write_bytes(save(arrays, metadata={"surefoot": json.dumps(manifest)}))
 
 
@@ -36,11 +40,15 @@ def load_file(path: str | os.PathLike[str]) -> Part:
 def check_model_folder(folder: Path) -> None:
     """Refuse a place where a model cannot be saved, or where it would mix with other files."""
     check_writable(folder / MANIFEST)
-    ours = (MANIFEST, "arrays-", "checkpoint-", ".")
-    if folder.is_dir() and not all(entry.name.startswith(ours) for entry in folder.iterdir()):
-        manifest = folder / MANIFEST
-        if not manifest.is_file() or b'"format_version"' not in manifest.read_bytes():
-            raise InputError(f"{folder} holds other files. Give a new or empty folder.")
+    entries = folder.iterdir() if folder.is_dir() and not is_model(folder) else ()
+    if not all(UNFINISHED.fullmatch(entry.name) for entry in entries):
+        raise InputError(f"{folder} holds other files. Give a new or empty folder.")
+
+
+def is_model(folder: Path) -> bool:
+    """Whether Surefoot has saved a model in `folder`. Other tools write a model.json too."""
+    manifest = folder / MANIFEST
+    return manifest.is_file() and b'"arrays_file"' in manifest.read_bytes()
 
 
 def save_folder(part: Part, folder: str | os.PathLike[str]) -> None:

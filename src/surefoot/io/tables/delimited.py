@@ -1,4 +1,4 @@
-"""CSV tables, held as text.
+"""CSV tables and the sheets of workbooks, held as text.
 
 DuckDB only holds the cells. Its reader drops the rows after an open quote without a word, and
 its sniffer takes a title, or quotes around every cell, as a sign of another separator.
@@ -7,18 +7,19 @@ its sniffer takes a title, or quotes around every cell, as a sign of another sep
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from surefoot._utils.chunks import CHUNK_CELLS
-from surefoot._utils.labels import as_number, row_name
+from surefoot._utils.labels import as_number, row_name, some
 from surefoot.errors import InputError
 from surefoot.io.tables.sql import connect
-from surefoot.io.tables.table import HEAD_ROWS, Table, loose
+from surefoot.io.tables.table import HEAD_ROWS, Expected, Table, loose
 
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SEPARATORS = "\t;|,"  # a tie goes to the first, because commas also occur inside numbers
 # What a spreadsheet would run. Quotes count too, so that one more can always be taken off.
 FORMULA = r"'*[=+\-@\t\r]"
@@ -26,17 +27,18 @@ ESCAPE = re.compile(f"^'(?={FORMULA})")
 NUMBER = "coalesce(TRY_CAST(cell AS DOUBLE), TRY_CAST(replace(cell, ',', '.') AS DOUBLE))"
 
 
-class CsvTable(Table):
+class TextTable(Table):
     """Titles above the header and empty rows are passed over, and escaped formulas restored.
 
     Args:
-        expected: Column names that help to tell the header from a title.
+        expected: Columns that tell the header from a title, each by one name or by several.
         header: False if the first row is data. Columns without a header are named "0", "1", ...
     """
 
-    def __init__(self, path: Path, expected: Sequence[str] = (), *, header: bool = True) -> None:
+    def __init__(self, path: Path, expected: Expected = (), *, header: bool = True) -> None:
         self.path, self._connection = path, connect()
-        rows = _rows(path)
+        in_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
+        rows = _filled(_sheet_rows(path, expected) if in_workbook else _csv_rows(path))
         if not (head := list(islice(rows, HEAD_ROWS))):
             raise InputError(f"{path} is empty.")
         place = _header_row(head, expected)
@@ -107,11 +109,16 @@ def _is_data(cells: list[str]) -> bool:
     return numbers and len({cell for cell in cells if cell.strip().isdecimal()}) < len(cells)
 
 
-def _header_row(head: list[list[str]], expected: Sequence[str]) -> int:
+def _names_all(cells: list[str], expected: Expected) -> bool:
+    found = set(map(loose, cells))
+    choices = ([names] if isinstance(names, str) else names for names in expected)
+    return bool(expected) and all(found.intersection(map(loose, names)) for names in choices)
+
+
+def _header_row(head: list[list[str]], expected: Expected) -> int:
     """The first row with the `expected` names, or else the first as wide as most rows are."""
     usual = Counter(map(len, reversed(head))).most_common(1)[0][0]
-    wanted = set(map(loose, expected))
-    named = [cells for cells in head if wanted and wanted <= set(map(loose, cells))]
+    named = [cells for cells in head if _names_all(cells, expected)]
     header = (named or [cells for cells in head if len(cells) >= usual])[0]
     # Above a row of numbers, a narrower row is a header that does not fit, not a title.
     return head.index(header) if re.search(r"[^\W\deE]", "".join(header)) else 0
@@ -129,8 +136,40 @@ def _separator(lines: list[str]) -> str:
     return best if alike(best) else ","
 
 
-def _rows(path: Path) -> Iterator[list[str]]:
+def _filled(rows: Iterable[list[str]]) -> Iterator[list[str]]:
     """The rows that hold something, without their last empty cells."""
+    for cells in rows:
+        while cells and not cells[-1].strip(" "):
+            cells.pop()
+        if cells:
+            yield cells
+
+
+def _sheet_rows(path: Path, expected: Expected) -> list[list[str]]:
+    """The one sheet that holds something, or else the one with the `expected` columns."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    except CalamineError as error:
+        raise InputError(f"Cannot read the workbook {path}: {error}") from error
+    texts = {name: [list(map(_as_text, row)) for row in rows] for name, rows in sheets.items()}
+    filled = [name for name, rows in texts.items() if rows]
+    fitting = [n for n in filled if any(_names_all(r, expected) for r in texts[n][:HEAD_ROWS])]
+    if len(chosen := fitting or filled) > 1:
+        raise InputError(f"{path} has the sheets {some(chosen)}. Save the one to read by itself.")
+    return texts[chosen[0]] if chosen else []
+
+
+def _as_text(cell: object) -> str:
+    """A workbook holds every number as a float."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _csv_rows(path: Path) -> Iterator[list[str]]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         line = 0
         try:
@@ -138,10 +177,7 @@ def _rows(path: Path) -> Iterator[list[str]]:
             reader = csv.reader(chain(lines, file), delimiter=_separator(lines), strict=True)
             for cells in reader:
                 line = reader.line_num
-                while cells and not cells[-1].strip(" "):
-                    cells.pop()
-                if cells:
-                    yield cells
+                yield cells
         except UnicodeDecodeError as error:
             raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
         except csv.Error as error:

@@ -1,8 +1,7 @@
 """Whole columns to and from CSV, Parquet and JSON Lines, with users' text kept exact."""
 
-import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +9,10 @@ import numpy as np
 
 from surefoot.errors import InputError
 from surefoot.io.store.atomic import atomic_path, check_writable
-from surefoot.io.tables.delimited import FORMULA, CsvTable
+from surefoot.io.store.outputs import FilePath, check_output, output_path
+from surefoot.io.tables.delimited import FORMULA, WORKBOOK_SUFFIXES, TextTable
 from surefoot.io.tables.sql import connect, explaining, identifier, literal
-from surefoot.io.tables.table import Table
+from surefoot.io.tables.table import Expected, Table
 from surefoot.io.tables.typed import READERS, Column, TypedTable
 
 FORMATS = {
@@ -25,18 +25,23 @@ FORMATS = {
 NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
 
 
-def open_table(path: str | os.PathLike[str], expected: Sequence[str] = ()) -> Table:
-    """Open a table by its suffix. In a CSV, `expected` names tell the header from a title."""
+def open_table(path: FilePath, expected: Expected = (), *, header: bool = True) -> Table:
+    """Open a table by its suffix. The options are those of `TextTable`."""
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path} is {'not a file' if path.exists() else 'missing'}.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f'Cannot read {path}: save the sheet as "CSV UTF-8".')
-    return TypedTable(path) if path.suffix.lower() in READERS else CsvTable(path, expected)
+    if path.suffix.lower() in READERS:
+        return TypedTable(path)
+    return TextTable(path, expected, header=header)
+
+
+def is_text(path: Path) -> bool:
+    """Whether `open_table` would take the file for a CSV."""
+    return path.suffix.lower() not in (*READERS, *WORKBOOK_SUFFIXES)
 
 
 def read_text_columns(
-    path: str | os.PathLike[str],
+    path: FilePath,
     required: Sequence[str] | None = None,
     optional: Sequence[str] = (),
 ) -> dict[str, list[str]]:
@@ -48,20 +53,44 @@ def read_text_columns(
     return {name: table.text(name) for name in (*required, *present)}
 
 
-def check_table_path(path: str | os.PathLike[str]) -> None:
-    """Refuse a place or a suffix that `write_table` would refuse, before the work is done."""
+def check_table_format(path: FilePath) -> None:
+    """Refuse a place or a suffix that no table can be written to."""
     if Path(path).suffix.lower() not in FORMATS:
         raise InputError(f"Cannot write {path}: end its name in one of {', '.join(FORMATS)}.")
     check_writable(Path(path))
 
 
-def write_table(columns: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
-    """Write arrays, lists or `Column`s of one table, atomically, in the format of the suffix.
+def check_table_path(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
+    """`check_output` for a table, before the work is done."""
+    check_table_format(path)
+    check_output(path, inputs)
+
+
+def write_table(columns: Mapping[str, Any], path: FilePath) -> None:
+    """Write arrays, lists or `Column`s of one table as an output, in the format of the suffix.
 
     None is a missing value. In a CSV, text that a spreadsheet would run gets a leading quote,
     which reading takes off.
     """
-    check_table_path(path)
+    check_table_format(path)
+    with output_path(path) as scratch:
+        _write(columns, path, scratch)
+
+
+def rewrite_table(columns: Mapping[str, Any], path: FilePath) -> None:
+    """`write_table` over whatever is there, for a caller that has taken in any edits.
+
+    The file does not count as an output, so no later command replaces it.
+
+    Raises:
+        FileInUse: It is open elsewhere, and nothing was written.
+    """
+    check_table_format(path)
+    with atomic_path(path, rescue=False) as scratch:
+        _write(columns, path, scratch)
+
+
+def _write(columns: Mapping[str, Any], path: FilePath, scratch: Path) -> None:
     options = FORMATS[Path(path).suffix.lower()]
     kept = [column for column in columns.values() if isinstance(column, Column)]
     connection = kept[0].table.connection if kept else connect()
@@ -75,7 +104,7 @@ def write_table(columns: Mapping[str, Any], path: str | os.PathLike[str]) -> Non
         cells.append(name + cast)
     if len(set(map(len, arrays.values()))) > 1:
         raise InputError(f"Cannot write {path}: its columns differ in length.")
-    with explaining(f"Cannot write {path}"), atomic_path(path) as scratch:
+    with explaining(f"Cannot write {path}"):
         connection.register("fresh", arrays)
         source = "data POSITIONAL JOIN fresh" if kept else "fresh"
         if "csv" in options:

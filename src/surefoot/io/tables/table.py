@@ -13,10 +13,12 @@ from surefoot.errors import InputError
 
 HEAD_ROWS = 50
 
+Expected = Sequence[str | Sequence[str]]
+
 
 def loose(name: str) -> str:
-    """A column name without its case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_-]", "", name).casefold()
+    """A column name without its case, spaces, dots, hyphens and underscores."""
+    return re.sub(r"[\s_.-]", "", name).casefold()
 
 
 class Table(ABC):
