@@ -1,0 +1,1 @@
+"""Image sets, built from clones of their sources."""
