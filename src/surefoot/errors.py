@@ -20,7 +20,7 @@ def choose(table: Mapping[str, T], name: str, what: str) -> T:
 
 def require_vision() -> None:
     """Say at once that the extra is missing, rather than fail on some import midway."""
-    for module in ("torch", "transformers", "openvino", "pillow_heif", "filelock"):
+    for module in ("torch", "transformers", "pillow_heif"):
         if find_spec(module) is None:
             raise InputError(
                 f"Images need the vision extra, and {module} is missing. "
