@@ -96,13 +96,13 @@ def test_copies_count_once_and_join_their_groups(classifier, colours):
     classifier.fit(colours / "a.csv", unlabelled=colours / "train")
     assert classifier.summary_.examples == {"blue": 2, "red": 3}
     assert classifier.summary_.unlabelled == 12 - 5
-    assert sorted(np.bincount(classifier.model_.origin["examples"]["group"])) == [1, 1, 3]
+    assert sorted(classifier.model_.origin["examples"]["group"]) == ["", "", "a", "a", "a"]
 
 
 def test_a_mislabelled_example_is_listed(classifier, colours):
     wrong = (colours / "test/red/0.png").rename(colours / "test/blue/wrong.png")
     classifier.fit(colours / "test")
-    assert [(s.path, s.looks_like) for s in classifier.summary_.suspects] == [(str(wrong), "red")]
+    assert [(s.file, s.looks_like) for s in classifier.summary_.suspects] == [(str(wrong), "red")]
 
 
 def test_a_class_with_one_example_is_still_predicted(classifier, colours):

@@ -1,7 +1,7 @@
 import pytest
 
 from surefoot import Classifier
-from surefoot.classifier import predicting
+from surefoot.classifier import assessment, image_set
 from surefoot.io.runs import early_results
 from surefoot.io.tables.files import read_text_columns
 
@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("offline")
 
 @pytest.fixture
 def model(tiny_siglip, colours, tmp_path, monkeypatch):
-    monkeypatch.setattr(predicting, "IMAGES_AT_ONCE", 8)
+    monkeypatch.setattr(image_set, "IMAGES_AT_ONCE", 8)
     monkeypatch.setattr(early_results, "SECONDS_BETWEEN_PARTS", 0)
     Classifier(model=tiny_siglip).fit(colours / "train").save(tmp_path / "model")
     return tmp_path / "model"
@@ -32,7 +32,7 @@ def test_a_stopped_run_leaves_its_rows_until_the_table_is_whole(
 ):
     output, partial = tmp_path / name, tmp_path / f"{name}.partial"
     with monkeypatch.context() as patch:
-        patch.setattr(predicting, "_worth_labelling", lambda *_: (tmp_path / "absent").read_text())
+        patch.setattr(assessment, "worth_labelling", lambda *_: (tmp_path / "absent").read_text())
         assert cli("predict", model, colours / "test", "-o", output).code == 2
     early = [read_text_columns(part) for part in sorted(partial.iterdir())]
     assert not output.exists()

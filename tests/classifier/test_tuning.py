@@ -9,7 +9,7 @@ import pytest
 import tiny_models
 
 from surefoot import Classifier, calibrate, metrics
-from surefoot.classifier.tuning import TUNERS
+from surefoot.classifier.methods import PROMPT_TUNERS
 from surefoot.encode.encoder import Encoder
 from surefoot.errors import InputError
 from surefoot.train.prompts.text_side import PromptedText
@@ -31,7 +31,7 @@ def logits(classifier, data):
 
 
 @pytest.mark.parametrize("family", ["tiny_siglip", "tiny_clip"])
-@pytest.mark.parametrize("method", TUNERS)
+@pytest.mark.parametrize("method", PROMPT_TUNERS)
 def test_a_tuned_model_survives_saving_and_takes_new_names(method, family, data, request, tmp_path):
     classifier = fitted(method, request.getfixturevalue(family), data)
     wider = classifier.with_added_classes("grey")
@@ -49,7 +49,7 @@ def test_a_tuned_model_survives_saving_and_takes_new_names(method, family, data,
     assert not np.allclose(first, others, atol=1e-5)
 
 
-@pytest.mark.parametrize("method", TUNERS)
+@pytest.mark.parametrize("method", PROMPT_TUNERS)
 def test_each_stored_tensor_changes_the_output(method, tiny_siglip, data):
     model = fitted(method, tiny_siglip, data).model_
     paths, text, (tower,) = [str(data / "test/red/0.png")], model.text, model.towers

@@ -1,48 +1,121 @@
 """The public face of the main job."""
 
 import os
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
-from surefoot.classifier.fitting import fit_model
+import numpy as np
+
+from surefoot import progress
+from surefoot._utils.priors import PriorLike
+from surefoot.classifier.fitting import checked_encoder, fit_model
+from surefoot.classifier.image_set import IMAGES_AT_ONCE, ImageSet, is_file
 from surefoot.classifier.model import Model
 from surefoot.classifier.names import Names, merge_names, parse_names
 from surefoot.classifier.predicting import OnRows, predict
 from surefoot.classifier.results import FitSummary, Predictions
+from surefoot.classifier.scoring import Scorer
 from surefoot.classifier.settings import Settings
-from surefoot.encode.encoder import Encoder
 from surefoot.errors import InputError
 from surefoot.estimate.outlook import check_target
 from surefoot.io.images.examples import Examples, ExampleSource, read_examples
 from surefoot.io.images.folders import Images, Listing, list_images
 
+ENCODED_AT_ONCE = 32  # by `encode`, which tells of each such run
+
 
 class Classifier:
     """An image classifier built from class names, a few examples, or both.
 
-    Options are the keyword arguments of `Settings`: `method`, `model`, `template`, `prior`,
-    `precision` and the rest. Images are a folder, which is searched recursively, or a list of
-    files::
+    Once fitted or loaded it keeps its encoders ready, and several threads may call `predict`::
 
         predictions = Classifier().classify("photos", examples="examples")
         print(predictions.estimated_accuracy)
         predictions.save("predictions.csv")
 
+    Args:
+        method: The head or prompt tuner.
+        model: A SigLIP or CLIP checkpoint, by hub name or folder.
+        template: The prompt, with {} for the class name.
+        prior: Expected class shares, if known.
+        background: The class that means "nothing here".
+        camera_trap: Find cameras and bursts, and look at the animal in place of the scene.
+        ssl: The self-supervised encoder: "dinov2", "simclr" or "none".
+        simclr_steps: The length of SimCLR's training, if not its default.
+        tuner_steps: The length of a prompt tuner's training, if not its default.
+        dac: Calibrate a tuned model's new classes with DAC.
+        pid: Train a gradient-fitted head under the PID controller.
+        cascade: Given many unlabelled images, let a small encoder answer for the easy ones.
+        fast: Let it answer for more of them, at the cost of a point or two.
+        precision: "auto", "int8", "fp16" or "fp32".
+        ray: The address of a Ray cluster to encode on.
+
     Attributes:
-        model_: The fitted model.
         summary_: What the last fit used, skipped and found suspect. None for a loaded model.
     """
 
-    def __init__(self, **options: Any) -> None:
-        self.settings = Settings(**options)
+    def __init__(
+        self,
+        *,
+        method: str = Settings.method,
+        model: str | os.PathLike[str] = Settings.model,
+        template: str = Settings.template,
+        prior: PriorLike | None = None,
+        background: str | None = None,
+        camera_trap: bool = False,
+        ssl: str = Settings.ssl,
+        simclr_steps: int | None = None,
+        tuner_steps: int | None = None,
+        dac: bool = True,
+        pid: bool = False,
+        cascade: bool = True,
+        fast: bool = False,
+        precision: str = Settings.precision,
+        ray: str | None = None,
+    ) -> None:
+        self.settings = Settings(
+            method=method,
+            model=model,
+            template=template,
+            prior=prior,
+            background=background,
+            camera_trap=camera_trap,
+            ssl=ssl,
+            simclr_steps=simclr_steps,
+            tuner_steps=tuner_steps,
+            dac=dac,
+            pid=pid,
+            cascade=cascade,
+            fast=fast,
+            precision=precision,
+            ray=ray,
+        )
         self.summary_: FitSummary | None = None
-        self._model: Model | None = None
+        self._scorer: Scorer | None = None
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        """An unfitted classifier with these options."""
+        return cls(**vars(settings))
+
+    @classmethod
+    def from_origin(cls, origin: Mapping[str, Any], classes: Sequence[str]) -> Self:
+        """An unfitted classifier with the options that a model or run records, for `classes`."""
+        return cls.from_settings(Settings.from_origin(origin, classes))
+
+    @classmethod
+    def load(
+        cls, folder: str | os.PathLike[str], *, precision: str = "auto", ray: str | None = None
+    ) -> Self:
+        """Read a model folder. It runs in the precision of its fit, where this machine can."""
+        return cls(precision=precision, ray=ray)._with_model(Model.load(folder))
 
     @property
     def model_(self) -> Model:
-        if self._model is None:
-            raise InputError("The classifier is not fitted. Call fit, classify or Classifier.load.")
-        return self._model
+        """The fitted model."""
+        return self._fitted().model
 
     @property
     def classes_(self) -> tuple[str, ...]:
@@ -54,7 +127,8 @@ class Classifier:
         examples: ExampleSource | None = None,
         *,
         classes: Names | None = None,
-        unlabelled: Images | None = None,
+        unlabelled: Images | Listing | None = None,
+        boxes: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Learn from examples, from the names in `classes`, and from unlabelled images.
 
@@ -62,35 +136,79 @@ class Classifier:
             examples: A folder per class, a table with `path`, `label` and maybe `group`, or a
                 mapping from path to label.
             classes: Further classes, known by name alone.
+            boxes: A detector's file of boxes for camera-trap images.
         """
-        self._fit(examples, classes, None if unlabelled is None else list_images(unlabelled))
+        listing = Listing(Path(), [], []) if unlabelled is None else _listed(unlabelled)
+        self._fit(examples, classes, listing, ImageSet(listing.names, listing.paths))
         return self
 
     def predict(
-        self, images: Images, *, target_accuracy: float | None = None, on_rows: OnRows | None = None
+        self,
+        images: Images | Listing,
+        *,
+        target_accuracy: float | None = None,
+        target_recall: float | None = None,
+        boxes: str | os.PathLike[str] | None = None,
+        known: Mapping[str, str] | None = None,
+        on_rows: OnRows | None = None,
     ) -> Predictions:
         """Label images. An image's label and confidence never depend on the other images.
 
         Args:
+            images: A folder, which is searched recursively, or a list of files.
+            target_accuracy: Mark the images to check by eye, so that the rest reach this.
+            target_recall: Mark background images to check, so that this share of the others is
+                found.
+            boxes: A detector's file of boxes for camera-trap images.
+            known: Labels by path, as in the table. They are kept, but not learned from.
             on_rows: Called with the columns path, label and confidence, as each run of about a
                 thousand images is done.
         """
-        return self._predict(_checked_listing(images, target_accuracy), target_accuracy, on_rows)
+        scorer, listing = self._fitted(), _listed(images, target_accuracy)
+        sources = listing.paths
+        # A program that sends frames from memory all day must not fill the disk with them.
+        cached = len(sources) > IMAGES_AT_ONCE or all(map(is_file, sources))
+        image_set = ImageSet(listing.names, sources, cached=cached)
+        predictions = predict(scorer, listing, image_set, known or {}, on_rows)
+        return replace(predictions, target_accuracy=target_accuracy, target_recall=target_recall)
 
     def classify(
         self,
-        images: Images,
+        images: Images | Listing,
         examples: ExampleSource | None = None,
         *,
         classes: Names | None = None,
         target_accuracy: float | None = None,
+        target_recall: float | None = None,
+        boxes: str | os.PathLike[str] | None = None,
+        known: Mapping[str, str] | None = None,
         on_rows: OnRows | None = None,
     ) -> Predictions:
         """`fit` with `images` as the unlabelled pool, then `predict`."""
-        listing = _checked_listing(images, target_accuracy)
-        summary = self._fit(examples, classes, listing)
-        predictions = self._predict(listing, target_accuracy, on_rows)
-        return replace(predictions, encoded=predictions.encoded + summary.encoded)
+        listing = _listed(images, target_accuracy)
+        image_set = ImageSet(listing.names, listing.paths)
+        scorer = self._fit(examples, classes, listing, image_set)
+        predictions = predict(scorer, listing, image_set, known or {}, on_rows)
+        return replace(predictions, target_accuracy=target_accuracy, target_recall=target_recall)
+
+    def encode(self, images: Images | Listing) -> Generator[list[str], None, None]:
+        """Put images in the cache before any class is named, in the order that a fit samples them.
+
+        Yields the names of the readable ones, a few at a time.
+        """
+        listing = _listed(images)
+        image_set = ImageSet(listing.names, listing.paths)
+        first = image_set.order[:ENCODED_AT_ONCE]
+        encoder = checked_encoder(self.settings, ImageSet([], []), image_set, first)
+        for start in range(0, len(image_set), ENCODED_AT_ONCE):
+            order = image_set.order[start : start + ENCODED_AT_ONCE]
+            with progress.listening(progress.silent):
+                done = encoder.encode(image_set.pictures(order))
+            yield [listing.names[row] for row in order[done.rows]]
+
+    def features(self, images: Images | Listing) -> dict[str, np.ndarray]:
+        """What the model's encoders make of images that must all be readable, by view."""
+        return self._fitted().encoder.features(_listed(images).paths)
 
     def with_classes(self, classes: Names) -> Self:
         """A classifier among these names alone. Those that it has keep their examples."""
@@ -104,37 +222,29 @@ class Classifier:
         """Write a model folder, which needs none of the example images."""
         self.model_.save(folder)
 
-    @classmethod
-    def load(
-        cls, folder: str | os.PathLike[str], *, precision: str = "auto", ray: str | None = None
-    ) -> Self:
-        """Read a model folder. It runs in the precision of its fit, where this machine can."""
-        return cls(precision=precision, ray=ray)._with_model(Model.load(folder))
+    def _fitted(self) -> Scorer:
+        if self._scorer is None:
+            raise InputError("The classifier is not fitted. Call fit, classify or Classifier.load.")
+        return self._scorer
 
     def _with_model(self, model: Model) -> Self:
-        classifier = type(self)(**vars(self.settings))
-        classifier._model = model
+        classifier = self.from_settings(self.settings)
+        classifier._scorer = Scorer.of(model, self.settings.precision, self.settings.ray)
         return classifier
 
     def _fit(
-        self, source: ExampleSource | None, classes: Names | None, pool: Listing | None
-    ) -> FitSummary:
+        self, source: ExampleSource | None, classes: Names | None, listing: Listing, pool: ImageSet
+    ) -> Scorer:
         examples = Examples() if source is None else read_examples(source)
-        self._model, self.summary_ = fit_model(self.settings, examples, parse_names(classes), pool)
-        return self.summary_
-
-    def _predict(
-        self, listing: Listing, target_accuracy: float | None, on_rows: OnRows | None
-    ) -> Predictions:
-        model, precision = self.model_, self.settings.precision
-        # fp16 needs a GPU, so there "auto" stands: fp16 if there is one, and otherwise int8.
-        if precision == "auto" and model.origin.get("precision") in ("int8", "fp32"):
-            precision = model.origin["precision"]
-        encoder = Encoder(model.towers, precision=precision, ray=self.settings.ray)
-        return predict(model, encoder, listing, target_accuracy, on_rows)
+        shown = ImageSet(examples.paths, examples.paths)
+        scorer, summary = fit_model(self.settings, examples, parse_names(classes), shown, pool)
+        pool.fresh |= shown.fresh
+        skipped = listing.skipped + summary.skipped_unlabelled
+        self._scorer, self.summary_ = scorer, replace(summary, skipped_unlabelled=skipped)
+        return scorer
 
 
-def _checked_listing(images: Images, target_accuracy: float | None) -> Listing:
+def _listed(images: Images | Listing, target_accuracy: float | None = None) -> Listing:
     if target_accuracy is not None:
         check_target(target_accuracy)
-    return list_images(images)
+    return images if isinstance(images, Listing) else list_images(images)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from surefoot import metrics
+from surefoot.classifier.examples import shown_path
 from surefoot.scores import Scores
 
 # An example is suspect if, held out, another class is this many times as likely as its label.
@@ -14,12 +15,18 @@ EXAMPLES_PER_BIN = 12
 
 @dataclass(frozen=True)
 class Suspect:
-    """An example that looks mislabelled: held out, it is taken for another class."""
+    """An example that looks mislabelled: held out, it is taken for another class.
+
+    Attributes:
+        path: The way to it that is fit to show.
+        file: Its absolute path.
+    """
 
     path: str
     label: str
     looks_like: str
     confidence: float
+    file: str
 
 
 def reliability(held_out: Scores | None, labels: np.ndarray) -> tuple[metrics.ReliabilityBin, ...]:
@@ -41,10 +48,11 @@ def suspects(held_out: Scores | None, labels: np.ndarray, paths: list[str]) -> l
     classes = held_out.classes
     return [
         Suspect(
-            paths[row],
+            shown_path(paths[row]),
             classes[labels[row]],
             classes[held_out.predictions[row]],
             float(held_out.confidence[row]),
+            paths[row],
         )
         for row in np.argsort(-log_odds, kind="stable")
         if log_odds[row] > np.log(SUSPECT_ODDS)

@@ -6,7 +6,7 @@ from typing import Any
 from surefoot._utils.part import Part
 from surefoot.adapt import Head
 from surefoot.adapt.tuned.head import TunedHead
-from surefoot.classifier.methods import METHODS
+from surefoot.classifier.methods import HEAD_METHODS
 from surefoot.errors import InputError
 
 TOWERS = {
@@ -21,7 +21,7 @@ TEXT_SIDES = {
     "template": "surefoot.encode.text:TextSide",
     "prompts": "surefoot.train.prompts.text_side:PromptedText",
 }
-HEADS = {**METHODS, "network": "surefoot.adapt.network_head:NetworkHead", "tuned": TunedHead}
+HEADS = {**HEAD_METHODS, "network": "surefoot.adapt.network_head:NetworkHead", "tuned": TunedHead}
 
 
 def class_of(part: Part, table: dict[str, Any]) -> Any:

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from surefoot._utils.part import Part
 from surefoot.adapt import Head
 from surefoot.classifier import kinds
+from surefoot.classifier.settings import prior_by_name
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower
 from surefoot.errors import InputError
@@ -23,7 +25,7 @@ class Model:
     Attributes:
         text: What turns new class names into embeddings, if the model can take any.
         novelty: What tells images that look like none of the classes.
-        origin: The settings and examples that it was fitted with, for the record.
+        origin: The settings and examples that it was fitted with.
     """
 
     classes: tuple[str, ...]
@@ -33,12 +35,20 @@ class Model:
     novelty: Novelty | None = None
     origin: dict[str, Any] = field(default_factory=dict)
 
+    @cached_property
+    def labelled(self) -> dict[bytes, int]:
+        """By content digest, the column of each example. Format 1 kept no digests."""
+        examples = self.origin.get("examples", {})
+        column = {name: index for index, name in enumerate(self.classes)}
+        pairs = zip(examples.get("digest", ()), examples.get("label", ()), strict=False)
+        return {bytes.fromhex(digest): column[label] for digest, label in pairs if label in column}
+
     def with_classes(self, classes: tuple[str, ...]) -> Self:
         """A model for other classes. Kept names keep their examples."""
         if self.text is None:
             raise InputError(
                 "This model cannot read class names, so its classes are fixed. "
-                "One from `surefoot fit` without --fast can."
+                "Fit a new one with `surefoot fit`."
             )
         embeddings = self.text.embed(classes)
         head = self.head.with_classes(classes, embeddings)
@@ -69,11 +79,12 @@ class Model:
                 root.parts.get("novelty"),
             )
             side = kinds.class_of(text, kinds.TEXT_SIDES).from_part(text, folder) if text else None
+            classes, origin = tuple(root.settings["classes"]), root.settings["origin"]
             return cls(
-                tuple(root.settings["classes"]),
+                classes,
                 [kinds.class_of(part, kinds.TOWERS).from_part(part, folder) for part in towers],
                 kinds.head_of(head, side),
                 side,
                 Novelty.from_part(novelty) if novelty else None,
-                root.settings["origin"],
+                origin | {"prior": prior_by_name(origin, classes)},
             )

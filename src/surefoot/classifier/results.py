@@ -1,20 +1,22 @@
 """What a fit and a prediction return. The terminal, JSON and files all render these."""
 
 import os
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from surefoot._utils.notebook import Displayed
 from surefoot.classifier.findings import Suspect
-from surefoot.estimate import Estimate
-from surefoot.estimate.outlook import ClassOutlook, safe_rows_to_check
+from surefoot.estimate import Estimate, nuclear_norm
+from surefoot.estimate.outlook import ClassOutlook, class_outlooks, safe_rows_to_check
 from surefoot.io.images.folders import Skipped
 from surefoot.io.store.runs import Run, as_text, writing_sidecar
 from surefoot.metrics import ReliabilityBin
+from surefoot.openset.novelty import THRESHOLD
 from surefoot.scores import Scores
 
 DECIMALS = 4
@@ -28,9 +30,10 @@ class FitSummary:
         encoders: The image encoders that the model runs.
         precision: What it runs them in.
         examples: The number of distinct examples of each class.
-        unlabelled: The number of distinct unlabelled images.
+        unlabelled: The number of distinct unlabelled images that it learned from.
         encoded: How many of all those were new to the cache.
         held_out: The reliability of the examples when each is held out, if there are enough.
+        held_out_scores: Their scores when held out, in the order of the model's examples.
     """
 
     method: str
@@ -43,20 +46,23 @@ class FitSummary:
     skipped_examples: list[Skipped]
     skipped_unlabelled: list[Skipped]
     held_out: tuple[ReliabilityBin, ...] = ()
+    held_out_scores: Scores | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Predictions(Displayed):
     """The answers for N readable images, and what they say about the whole set.
+
+    What concerns the whole set is worked out when it is first read.
 
     Attributes:
         root: The folder that `paths` are relative to.
         scores: The full (N, C) scores.
-        runner_up: (N,) the column of each image's second class.
+        estimate: Works out `estimated_accuracy`.
+        suggest: Works out `label_next`.
         novelty: (N,) from 0 to 1: how unlike every class each image looks, if the model can tell.
-        unknown: (N,) whether it looks like none of the classes.
-        label_next: The rows most worth labelling, the best first.
-        classes: Estimated count, precision and recall of each class.
+        labelled: (N,) whether the label is the user's own.
+        digests: What tells each image's content from any other.
         encoded: How many images were new to the cache.
         origin: The model's settings and examples.
     """
@@ -64,17 +70,16 @@ class Predictions(Displayed):
     root: Path
     paths: list[str]
     scores: Scores
-    runner_up: np.ndarray
-    novelty: np.ndarray | None
-    unknown: np.ndarray | None
-    target_accuracy: float | None
-    label_next: np.ndarray
-    estimated_accuracy: Estimate
-    nuclear_norm: float
-    classes: list[ClassOutlook]
-    skipped: list[Skipped]
-    encoded: int
-    origin: dict[str, Any]
+    estimate: Callable[[], Estimate]
+    suggest: Callable[[], np.ndarray]
+    novelty: np.ndarray | None = None
+    labelled: np.ndarray | None = None
+    digests: list[bytes] | None = None
+    target_accuracy: float | None = None
+    target_recall: float | None = None
+    skipped: list[Skipped] = field(default_factory=list)
+    encoded: int = 0
+    origin: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -82,10 +87,14 @@ class Predictions(Displayed):
     def __repr__(self) -> str:
         return f"<Predictions: {len(self):,} images, estimated accuracy {self.estimated_accuracy}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy for another process takes the results, and not the encoders that work them out.
+        return vars(self.with_estimate(self.estimated_accuracy).with_label_next(self.label_next))
+
     @property
     def labels(self) -> list[str]:
         """Each image's predicted class."""
-        return self._names(self.scores.predictions)
+        return _names(self.scores, self.scores.predictions)
 
     @property
     def confidence(self) -> np.ndarray:
@@ -93,40 +102,98 @@ class Predictions(Displayed):
         return self.scores.confidence
 
     @cached_property
+    def runner_up(self) -> np.ndarray:
+        """(N,) the column of each image's second class."""
+
+        def second(chunk: Scores, rows: slice) -> np.ndarray:
+            logits = chunk.shifted_logits()
+            logits[np.arange(len(chunk)), chunk.predictions] = -np.inf
+            return logits.argmax(axis=1)
+
+        return np.concatenate(self.scores.map_chunks(second))
+
+    @property
+    def unknown(self) -> np.ndarray | None:
+        """(N,) whether each image looks like none of the classes."""
+        return None if self.novelty is None else self.novelty > THRESHOLD
+
+    @cached_property
+    def estimated_accuracy(self) -> Estimate:
+        """The share of `labels` that is right, the user's own included, with a 90% interval."""
+        return self.estimate()
+
+    @cached_property
+    def label_next(self) -> np.ndarray:
+        """The rows most worth labelling, the best first."""
+        return self.suggest()
+
+    @cached_property
+    def classes(self) -> list[ClassOutlook]:
+        """Each class's estimated count, precision and recall."""
+        return class_outlooks(self.scores, self.estimated_accuracy, self.labelled)
+
+    @cached_property
+    def nuclear_norm(self) -> float:
+        """A score for ranking runs, which is not an accuracy."""
+        return nuclear_norm(self.scores)
+
+    @cached_property
     def check(self) -> np.ndarray | None:
         """(N,) under a target accuracy, the images to check by eye so that the rest meet it."""
         if self.target_accuracy is None:
             return None
-        return safe_rows_to_check(self.confidence, self.estimated_accuracy, self.target_accuracy)
+        accuracy = self.estimated_accuracy
+        return safe_rows_to_check(self.confidence, accuracy, self.target_accuracy, self.labelled)
+
+    def with_estimate(self, accuracy: Estimate) -> Self:
+        """The same answers under another estimate of them all, such as one that was measured."""
+        return replace(self, estimate=partial(replace, accuracy))
+
+    def with_label_next(self, rows: Sequence[int] | np.ndarray) -> Self:
+        """The same answers with other rows to label next."""
+        return replace(self, suggest=partial(np.array, rows, np.int64))
 
     def columns(self) -> dict[str, Any]:
         """The table that `save` writes, ready for a data frame."""
         ranks = np.ma.masked_all(len(self), np.int32)
         ranks[self.label_next] = 1 + np.arange(len(self.label_next))
+        second = np.exp(self.scores.log_probability_of(self.runner_up))
         columns = {
-            "path": [as_text(path) for path in self.paths],
-            "label": self.labels,
+            **answer_columns(self.paths, self.scores),
             "confidence": self.confidence.round(DECIMALS),
-            "runner_up": self._names(self.runner_up),
-            "runner_up_confidence": np.exp(self.scores.log_probability_of(self.runner_up)).round(
-                DECIMALS
-            ),
+            "runner_up": _names(self.scores, self.runner_up),
+            "runner_up_confidence": second.round(DECIMALS),
             "novelty": None if self.novelty is None else self.novelty.round(DECIMALS),
             "unknown": self.unknown,
             "check": self.check,
             "label_next": ranks.tolist(),
+            "reviewed": self.labelled if np.any(self.labelled) else None,
         }
         return {name: column for name, column in columns.items() if column is not None}
+
+    def run(self) -> Run:
+        """What `save` writes beside the table."""
+        targets = {"target_accuracy": self.target_accuracy, "target_recall": self.target_recall}
+        suggested, accuracy = self.label_next.tolist(), self.estimated_accuracy.bounds()
+        settings = self.origin | targets
+        return Run(self.root, self.paths, self.scores, settings, self.skipped, suggested, accuracy)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table as CSV, Parquet or JSON Lines, with the run's sidecar beside it."""
         from surefoot.io.tables.files import write_table
 
-        settings = self.origin | {"target_accuracy": self.target_accuracy}
-        suggested, accuracy = self.label_next.tolist(), self.estimated_accuracy.bounds()
-        run = Run(self.root, self.paths, self.scores, settings, self.skipped, suggested, accuracy)
-        with writing_sidecar(run, path):
+        with writing_sidecar(self.run(), path):
             write_table(self.columns(), path)
 
-    def _names(self, columns: np.ndarray) -> list[str]:
-        return [self.scores.classes[column] for column in columns.tolist()]
+
+def answer_columns(paths: Sequence[str], scores: Scores) -> dict[str, list[Any]]:
+    """The first three columns of the table."""
+    return {
+        "path": [as_text(path) for path in paths],
+        "label": _names(scores, scores.predictions),
+        "confidence": scores.confidence.round(DECIMALS).tolist(),
+    }
+
+
+def _names(scores: Scores, columns: np.ndarray) -> list[str]:
+    return [scores.classes[column] for column in columns.tolist()]

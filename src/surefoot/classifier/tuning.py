@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from surefoot._utils.rows import unit
 from surefoot.adapt.task import Task
 from surefoot.adapt.tuned.head import TunedHead
+from surefoot.classifier.settings import Settings
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower
@@ -17,16 +17,13 @@ from surefoot.train.prompts import TUNERS
 from surefoot.train.prompts.text_side import PromptedText
 from surefoot.train.prompts.tower import PromptedTower
 
-if TYPE_CHECKING:
-    from surefoot.classifier.settings import Settings
-
 __all__ = ["TUNERS", "fit_tuned"]
 
 KEPT_PER_CLASS = 32  # examples that the head keeps, to tell their classes from added names
 
 
 def fit_tuned(
-    settings: "Settings", *, task: Task, paths: Sequence[str], text: TextSide, encoder: Encoder
+    settings: Settings, *, task: Task, paths: Sequence[str], text: TextSide, encoder: Encoder
 ) -> tuple[list[Tower], TextSide, TunedHead]:
     """The towers, text side and head of a model tuned on the task's examples, at `paths`."""
     taught = np.unique(task.labels)

@@ -45,9 +45,22 @@ Dac = Annotated[bool, typer.Option(help="Calibrate a prompt tuner's new classes 
 Pid = Annotated[
     bool, typer.Option("--pid", help="Train a gradient-fitted head under the PID controller.")
 ]
+Cascade = Annotated[
+    bool, typer.Option(help="In a large folder, let a small encoder answer for the easy images.")
+]
 Fast = Annotated[
+    bool, typer.Option("--fast", help="Loosen the cascade: more speed, for a point or two.")
+]
+Background = Annotated[
+    str | None, typer.Option(metavar="CLASS", help='The class that means "nothing here".')
+]
+CameraTrap = Annotated[
     bool,
-    typer.Option("--fast", help="Cut the encoders down as far as the examples show to be safe."),
+    typer.Option("--camera-trap", help="Find cameras and bursts, and look at the animal alone."),
+]
+Boxes = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="MegaDetector's JSON, to find animals in place of motion."),
 ]
 Precision = Annotated[
     str,
@@ -59,6 +72,10 @@ Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Encode on this
 TargetAccuracy = Annotated[
     float | None,
     typer.Option(help="Mark the images to check by eye, so that the rest reach this, as 0.95."),
+]
+TargetRecall = Annotated[
+    float | None,
+    typer.Option(help="Mark background images to check, so as to find this share of the others."),
 ]
 Output = Annotated[
     Path, typer.Option("--output", "-o", help="The table to write: CSV, Parquet or JSON Lines.")

@@ -4,20 +4,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from surefoot.cli.output import print_line, print_table
+from surefoot.cli.estimate_output import print_classes
+from surefoot.cli.output import print_line
 from surefoot.report.words import count
 
 if TYPE_CHECKING:
     from surefoot.classifier.results import FitSummary, Predictions
     from surefoot.io.images.folders import Skipped
 
-MAX_CLASSES = 20
 MAX_FILES = 10
 
 
-def predictions_record(predictions: "Predictions", output: Path | None) -> dict[str, Any]:
+def predictions_record(
+    predictions: "Predictions", output: Path | None, fit: "FitSummary | None" = None
+) -> dict[str, Any]:
     """What `--json` prints."""
-    flags = {"unknown": predictions.unknown, "check": predictions.check}
+    flags = {
+        "unknown": predictions.unknown,
+        "check": predictions.check,
+        "reviewed": predictions.labelled,
+    }
     return {
         "output": output,
         "images": len(predictions),
@@ -30,28 +36,50 @@ def predictions_record(predictions: "Predictions", output: Path | None) -> dict[
         "classes": predictions.classes,
         "label_next": [predictions.paths[row] for row in predictions.label_next],
         "skipped": predictions.skipped,
+        **({"fit": fit_record(fit)} if fit else {}),
     }
 
 
-def print_predictions(predictions: "Predictions", output: Path | None) -> None:
-    """The classes, the estimate, and what needs the user's eye."""
-    shown = sorted(predictions.classes, key=lambda c: -c.predicted)[:MAX_CLASSES]
-    print_table(
-        ["Class", "Predicted", "Est. count", "Est. precision", "Est. recall"],
-        [
-            [c.name, f"{c.predicted:,}", f"{c.estimated_count:,.0f}"]
-            + ["-" if share is None else f"{share:.0%}" for share in (c.precision, c.recall)]
-            for c in shown
+def fit_record(fit: "FitSummary") -> dict[str, Any]:
+    """What `--json` prints of a fit."""
+    return {
+        "method": fit.method,
+        "encoders": fit.encoders,
+        "precision": fit.precision,
+        "examples": fit.examples,
+        "unlabelled": fit.unlabelled,
+        "encoded": fit.encoded,
+        "suspects": [
+            {
+                "path": s.path,
+                "label": s.label,
+                "looks_like": s.looks_like,
+                "confidence": s.confidence,
+            }
+            for s in fit.suspects
         ],
-    )
-    if hidden := len(predictions.classes) - len(shown):
-        print_line(f"and {hidden:,} smaller classes, which --json and --report list")
-    print_line()
+        "skipped_examples": fit.skipped_examples,
+        "skipped_unlabelled": fit.skipped_unlabelled,
+        "held_out": fit.held_out,
+    }
+
+
+def print_predictions(
+    predictions: "Predictions", output: Path | None, fit: "FitSummary | None" = None
+) -> None:
+    """The estimate, the classes, and what needs the user's eye."""
     estimate = predictions.estimated_accuracy
-    print_line(f"Estimated accuracy: {estimate}")
-    if estimate.evidence:
-        print_line(estimate.evidence.reason)
-    print_line(f"Nuclear norm: {predictions.nuclear_norm:.3f} (for ranking runs; not an accuracy)")
+    reason = [estimate.evidence.reason] if estimate.evidence else []
+    figure = [f"Estimated accuracy: {estimate}"]
+    for line in reason + figure if estimate.unchecked else figure + reason:
+        print_line(line)
+    if predictions.labelled is not None and (own := int(predictions.labelled.sum())):
+        print_line(f"That counts {count(own, 'image')} with your own label as right.")
+    print_line()
+    print_classes(predictions.classes)
+    print_line()
+    if fit:
+        print_fit(fit)
     if predictions.unknown is not None and predictions.unknown.any():
         print_line(f"Like none of the classes: {predictions.unknown.sum():,} (column unknown)")
     if predictions.check is not None:
@@ -62,6 +90,7 @@ def print_predictions(predictions: "Predictions", output: Path | None) -> None:
     print_skipped("image", predictions.skipped)
     if output:
         print_line(f"Wrote {count(len(predictions), 'prediction')} to {output}")
+    if output and len(predictions.label_next):
         print_line(
             f"To improve them, label the images ranked in label_next: surefoot review {output}"
         )

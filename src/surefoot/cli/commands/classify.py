@@ -4,7 +4,7 @@ import typer
 
 from surefoot.cli import image_options as options
 from surefoot.cli import summaries
-from surefoot.cli.output import JsonOption, print_json, print_line
+from surefoot.cli.output import JsonOption, print_json
 from surefoot.cli.report_option import ReportOption, write_report
 
 
@@ -16,6 +16,10 @@ def classify(
     template: options.Template = None,
     output: options.Output = options.PREDICTIONS,
     target_accuracy: options.TargetAccuracy = None,
+    target_recall: options.TargetRecall = None,
+    background: options.Background = None,
+    camera_trap: options.CameraTrap = False,
+    boxes: options.Boxes = None,
     prior: options.Prior = None,
     method: options.Method = None,
     model: options.Model = None,
@@ -24,6 +28,7 @@ def classify(
     tuner_steps: options.TunerSteps = None,
     dac: options.Dac = True,
     pid: options.Pid = False,
+    cascade: options.Cascade = True,
     fast: options.Fast = False,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
@@ -36,15 +41,18 @@ def classify(
 
     classifier, early = options.new_classifier(context), EarlyResults(output)
     predictions = classifier.classify(
-        images, examples, classes=classes, target_accuracy=target_accuracy, on_rows=early.add
+        images,
+        examples,
+        classes=classes,
+        target_accuracy=target_accuracy,
+        target_recall=target_recall,
+        boxes=boxes,
+        on_rows=early.add,
     )
     predictions.save(output)
     early.remove()
     write_report(report, predictions, fit=classifier.summary_)
-    assert classifier.summary_
     if as_json:
-        print_json(summaries.predictions_record(predictions, output) | {"fit": classifier.summary_})
+        print_json(summaries.predictions_record(predictions, output, classifier.summary_))
     else:
-        summaries.print_fit(classifier.summary_)
-        print_line()
-        summaries.print_predictions(predictions, output)
+        summaries.print_predictions(predictions, output, classifier.summary_)

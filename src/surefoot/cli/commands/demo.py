@@ -36,13 +36,10 @@ def demo(
         predictions.save(output)
     answers = zip(predictions.paths, predictions.labels, strict=True)
     accuracy = sum(truth[path] == label for path, label in answers) / len(predictions)
-    assert classifier.summary_
     if as_json:
         print_json(summaries.predictions_record(predictions, output) | {"true_accuracy": accuracy})
     else:
-        summaries.print_fit(classifier.summary_)
-        print_line()
-        summaries.print_predictions(predictions, output)
+        summaries.print_predictions(predictions, output, classifier.summary_)
         print_line()
         print_line(f"Estimated without labels: {predictions.estimated_accuracy}")
         print_line(f"True accuracy:            {accuracy:.1%}")

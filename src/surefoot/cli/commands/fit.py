@@ -21,6 +21,9 @@ def fit(
         Path | None, typer.Option(help="A folder of images like those to come. It adds accuracy.")
     ] = None,
     template: options.Template = None,
+    background: options.Background = None,
+    camera_trap: options.CameraTrap = False,
+    boxes: options.Boxes = None,
     prior: options.Prior = None,
     method: options.Method = None,
     model: options.Model = None,
@@ -29,6 +32,7 @@ def fit(
     tuner_steps: options.TunerSteps = None,
     dac: options.Dac = True,
     pid: options.Pid = False,
+    cascade: options.Cascade = True,
     fast: options.Fast = False,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
@@ -39,10 +43,11 @@ def fit(
 
     check_model_folder(output)
     classifier = options.new_classifier(context)
-    classifier.fit(examples, classes=classes, unlabelled=unlabelled).save(output)
+    classifier.fit(examples, classes=classes, unlabelled=unlabelled, boxes=boxes).save(output)
     assert classifier.summary_
     if as_json:
-        print_json({"output": output, "classes": classifier.classes_, "fit": classifier.summary_})
+        record = summaries.fit_record(classifier.summary_)
+        print_json({"output": output, "classes": classifier.classes_, "fit": record})
     else:
         summaries.print_fit(classifier.summary_)
         summaries.print_skipped("image", classifier.summary_.skipped_unlabelled)

@@ -23,6 +23,8 @@ def predict(
     ] = None,
     output: options.Output = options.PREDICTIONS,
     target_accuracy: options.TargetAccuracy = None,
+    target_recall: options.TargetRecall = None,
+    boxes: options.Boxes = None,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
     report: ReportOption = None,
@@ -41,7 +43,13 @@ def predict(
     if add_classes is not None:
         classifier = classifier.with_added_classes(add_classes)
     early = EarlyResults(output)
-    predictions = classifier.predict(images, target_accuracy=target_accuracy, on_rows=early.add)
+    predictions = classifier.predict(
+        images,
+        target_accuracy=target_accuracy,
+        target_recall=target_recall,
+        boxes=boxes,
+        on_rows=early.add,
+    )
     predictions.save(output)
     early.remove()
     write_report(report, predictions)

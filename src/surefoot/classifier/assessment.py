@@ -1,0 +1,53 @@
+"""What a sample of the scored images says of them all: their accuracy, and which to label."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from surefoot._utils.chunks import sampled_rows
+from surefoot.classifier.labelled import counted_as_right
+from surefoot.classifier.scoring import Scored
+from surefoot.estimate import Estimate
+from surefoot.openset.selection import MAX_CANDIDATES, choose_to_label
+
+SUGGESTIONS_PER_CLASS = 4
+MIN_SUGGESTIONS = 60
+
+
+def estimate_accuracy(scored: Scored) -> Estimate:
+    """The run's one estimate: of every row, with those that the user labelled counted as right."""
+    if scored.labelled.all():
+        return Estimate(1.0, 1.0, 1.0)
+    sample, head = scored.sample, scored.scorer.model.head
+    scores = scored.scores[scored.positions(sample)]
+    estimate = head.accuracy(scores, sample.views)
+    confidence = scored.scores.confidence[~scored.labelled]
+    if len(scores) < len(confidence):
+        shift = confidence.mean() - scores.confidence.mean()
+        estimate = extrapolated(estimate, len(scores), len(confidence), shift)
+    return counted_as_right(estimate, scored.labelled)
+
+
+def extrapolated(estimate: Estimate, sampled: int, rows: int, shift: float) -> Estimate:
+    """A sample's estimate, moved by `shift`, with the binomial spread of all `rows` for its own."""
+
+    def margins(interval: Estimate) -> np.ndarray:
+        return np.array([interval.value - interval.low, interval.high - interval.value])
+
+    value = float(np.clip(estimate.value + shift, 0, 1))
+    by_chance = margins(Estimate.of_proportion(estimate.value, sampled))
+    doubt = np.sqrt(np.maximum(margins(estimate) ** 2 - by_chance**2, 0))
+    below, above = np.hypot(doubt, margins(Estimate.of_proportion(value, rows))).tolist()
+    return replace(estimate, value=value, low=max(value - below, 0), high=min(value + above, 1))
+
+
+def worth_labelling(scored: Scored) -> np.ndarray:
+    """Positions of the images whose labels would help most, the best first."""
+    count = max(SUGGESTIONS_PER_CLASS * scored.scores.n_classes, MIN_SUGGESTIONS)
+    novelty = scored.scorer.model.novelty
+    if novelty is None or scored.labelled.all():
+        doubtful = np.argsort(scored.scores.confidence, kind="stable")
+        return doubtful[~scored.labelled[doubtful]][:count]
+    sample = scored.sample.take(sampled_rows(len(scored.sample.rows), MAX_CANDIDATES))
+    positions, images = scored.positions(sample), novelty.space.project(sample.views)
+    return positions[choose_to_label(images, novelty.examples, scored.scores[positions], count)]
