@@ -76,7 +76,7 @@ def test_hostile_names_stay_text_and_read_back(classify, colours):
         (["--target-accuracy", "95"], "Give a fraction"),
         (["--prior", "mauve=1"], "mauve"),
         (["-o", "out.xls"], "end its name"),
-        (["--examples", "labels.csv", "-o", "labels.csv"], "holds your examples"),
+        (["--examples", "labels.csv", "-o", "labels.csv"], "also reads it"),
     ],
 )
 def test_bad_input_gets_one_line_and_exit_code_2(classify, colours, options, cause):

@@ -1,5 +1,6 @@
 """What a sample of the scored images says of them all: their accuracy, and which to label."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from surefoot._utils.chunks import sampled_rows
 from surefoot.classifier.labelled import counted_as_right
 from surefoot.classifier.scoring import Scored
-from surefoot.estimate import Estimate
+from surefoot.estimate import Estimate, Evidence
 from surefoot.openset.selection import MAX_CANDIDATES, choose_to_label
 
 SUGGESTIONS_PER_CLASS = 4
@@ -25,7 +26,22 @@ def estimate_accuracy(scored: Scored) -> Estimate:
     if len(scores) < len(confidence):
         shift = confidence.mean() - scores.confidence.mean()
         estimate = extrapolated(estimate, len(scores), len(confidence), shift)
-    return counted_as_right(estimate, scored.labelled)
+    confirmed = scored.scorer.model.origin.get("examples", {}).get("confirmed", ())
+    return counted_as_right(doubted(estimate, confirmed), scored.labelled)
+
+
+def doubted(estimate: Estimate, confirmed: Sequence[bool]) -> Estimate:
+    """Examples that an earlier run labelled agree with a fit whether or not they are right."""
+    if all(confirmed):
+        return estimate
+    low = estimate.low * float(np.mean(confirmed))
+    reason = (
+        f"Nothing checks this estimate: {len(confirmed) - sum(confirmed):,} of the examples still "
+        "have an earlier run's own answer as their label. Set `reviewed` to true in the rows that "
+        "you have looked at, and delete the others."
+    )
+    value = estimate.value - (estimate.low - low) / 2
+    return Estimate(value, low, estimate.high, Evidence(cause="unchecked", reason=reason))
 
 
 def extrapolated(estimate: Estimate, sampled: int, rows: int, shift: float) -> Estimate:

@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from surefoot import progress
+from surefoot._utils.labels import match_label
 from surefoot._utils.priors import PriorLike
 from surefoot.classifier.fitting import checked_encoder, fit_model
-from surefoot.classifier.image_set import IMAGES_AT_ONCE, ImageSet, is_file
+from surefoot.classifier.image_set import IMAGES_AT_ONCE, ImageSet
 from surefoot.classifier.model import Model
 from surefoot.classifier.names import Names, merge_names, parse_names
 from surefoot.classifier.predicting import OnRows, predict
@@ -127,24 +128,26 @@ class Classifier:
         examples: ExampleSource | None = None,
         *,
         classes: Names | None = None,
-        unlabelled: Images | Listing | None = None,
+        unlabelled: Images | None = None,
         boxes: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Learn from examples, from the names in `classes`, and from unlabelled images.
 
         Args:
-            examples: A folder per class, a table with `path`, `label` and maybe `group`, or a
-                mapping from path to label.
-            classes: Further classes, known by name alone.
+            examples: A folder per class, a table or data frame with `path`, `label` and maybe
+                `group`, a mapping from path to label, (image, label) pairs, or several of these.
+            classes: Further classes, known by name alone, or a file that lists them.
             boxes: A detector's file of boxes for camera-trap images.
         """
         listing = Listing(Path(), [], []) if unlabelled is None else _listed(unlabelled)
-        self._fit(examples, classes, listing, ImageSet(listing.names, listing.paths))
+        self._fit(
+            _read(examples, unlabelled), classes, listing, ImageSet(listing.names, listing.sources)
+        )
         return self
 
     def predict(
         self,
-        images: Images | Listing,
+        images: Images,
         *,
         target_accuracy: float | None = None,
         target_recall: float | None = None,
@@ -155,7 +158,8 @@ class Classifier:
         """Label images. An image's label and confidence never depend on the other images.
 
         Args:
-            images: A folder, which is searched recursively, or a list of files.
+            images: A folder, which is searched recursively; a file, PIL image, array or a file's
+                bytes, or a list of those; a data frame; or a Hugging Face data set.
             target_accuracy: Mark the images to check by eye, so that the rest reach this.
             target_recall: Mark background images to check, so that this share of the others is
                 found.
@@ -165,16 +169,15 @@ class Classifier:
                 thousand images is done.
         """
         scorer, listing = self._fitted(), _listed(images, target_accuracy)
-        sources = listing.paths
         # A program that sends frames from memory all day must not fill the disk with them.
-        cached = len(sources) > IMAGES_AT_ONCE or all(map(is_file, sources))
-        image_set = ImageSet(listing.names, sources, cached=cached)
+        cached = not 0 < len(listing.in_memory) <= IMAGES_AT_ONCE
+        image_set = ImageSet(listing.names, listing.sources, cached=cached)
         predictions = predict(scorer, listing, image_set, known or {}, on_rows)
         return replace(predictions, target_accuracy=target_accuracy, target_recall=target_recall)
 
     def classify(
         self,
-        images: Images | Listing,
+        images: Images,
         examples: ExampleSource | None = None,
         *,
         classes: Names | None = None,
@@ -186,18 +189,18 @@ class Classifier:
     ) -> Predictions:
         """`fit` with `images` as the unlabelled pool, then `predict`."""
         listing = _listed(images, target_accuracy)
-        image_set = ImageSet(listing.names, listing.paths)
-        scorer = self._fit(examples, classes, listing, image_set)
+        image_set = ImageSet(listing.names, listing.sources)
+        scorer = self._fit(_read(examples, images), classes, listing, image_set)
         predictions = predict(scorer, listing, image_set, known or {}, on_rows)
         return replace(predictions, target_accuracy=target_accuracy, target_recall=target_recall)
 
-    def encode(self, images: Images | Listing) -> Generator[list[str], None, None]:
+    def encode(self, images: Images) -> Generator[list[str], None, None]:
         """Put images in the cache before any class is named, in the order that a fit samples them.
 
         Yields the names of the readable ones, a few at a time.
         """
         listing = _listed(images)
-        image_set = ImageSet(listing.names, listing.paths)
+        image_set = ImageSet(listing.names, listing.sources)
         first = image_set.order[:ENCODED_AT_ONCE]
         encoder = checked_encoder(self.settings, ImageSet([], []), image_set, first)
         for start in range(0, len(image_set), ENCODED_AT_ONCE):
@@ -206,17 +209,17 @@ class Classifier:
                 done = encoder.encode(image_set.pictures(order))
             yield [listing.names[row] for row in order[done.rows]]
 
-    def features(self, images: Images | Listing) -> dict[str, np.ndarray]:
+    def features(self, images: Images) -> dict[str, np.ndarray]:
         """What the model's encoders make of images that must all be readable, by view."""
-        return self._fitted().encoder.features(_listed(images).paths)
+        return self._fitted().encoder.features(_listed(images).sources)
 
     def with_classes(self, classes: Names) -> Self:
         """A classifier among these names alone. Those that it has keep their examples."""
-        return self._with_model(self.model_.with_classes(merge_names((), parse_names(classes))))
+        return self._with_model(self.model_.with_classes(merge_names((), self._spelled(classes))))
 
     def with_added_classes(self, classes: Names) -> Self:
         """A classifier that also knows these classes, by name."""
-        return self.with_classes(merge_names(self.classes_, parse_names(classes)))
+        return self.with_classes(merge_names(self.classes_, self._spelled(classes)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, which needs none of the example images."""
@@ -227,21 +230,29 @@ class Classifier:
             raise InputError("The classifier is not fitted. Call fit, classify or Classifier.load.")
         return self._scorer
 
+    def _spelled(self, names: Names) -> tuple[str, ...]:
+        return tuple(match_label(name, self.classes_) or name for name in parse_names(names))
+
     def _with_model(self, model: Model) -> Self:
         classifier = self.from_settings(self.settings)
         classifier._scorer = Scorer.of(model, self.settings.precision, self.settings.ray)
         return classifier
 
     def _fit(
-        self, source: ExampleSource | None, classes: Names | None, listing: Listing, pool: ImageSet
+        self, examples: Examples, classes: Names | None, listing: Listing, pool: ImageSet
     ) -> Scorer:
-        examples = Examples() if source is None else read_examples(source)
-        shown = ImageSet(examples.paths, examples.paths)
+        shown = ImageSet(examples.paths, examples.sources)
         scorer, summary = fit_model(self.settings, examples, parse_names(classes), shown, pool)
         pool.fresh |= shown.fresh
         skipped = listing.skipped + summary.skipped_unlabelled
         self._scorer, self.summary_ = scorer, replace(summary, skipped_unlabelled=skipped)
         return scorer
+
+
+def _read(source: ExampleSource | None, images: Images | Listing | None) -> Examples:
+    is_folder = isinstance(images, str | os.PathLike) and Path(images).is_dir()
+    folder = Path(images).absolute() if is_folder else None
+    return Examples() if source is None else read_examples(source, folder)
 
 
 def _listed(images: Images | Listing, target_accuracy: float | None = None) -> Listing:

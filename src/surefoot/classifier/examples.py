@@ -10,7 +10,7 @@ from surefoot.classifier.image_set import Batch, ImageSet
 from surefoot.encode.encoder import Encoder
 from surefoot.errors import InputError
 from surefoot.io.images.examples import Examples
-from surefoot.io.images.folders import Skipped
+from surefoot.io.paths import Skipped
 
 MAX_EXAMPLES = 20_000  # the heads solve systems of this size
 MAX_LISTED = 5
@@ -22,12 +22,14 @@ class EncodedExamples:
 
     Attributes:
         groups: One name for all examples that are linked through their groups; "" for none.
+        confirmed: Whether a person gave the label, and not an earlier run.
     """
 
     batch: Batch
     paths: list[str]
     labels: list[str]
     groups: list[str]
+    confirmed: list[bool]
     skipped: list[Skipped]
 
     @property
@@ -62,6 +64,10 @@ def encode_examples(encoder: Encoder, examples: Examples, images: ImageSet) -> E
         [examples.paths[row] for row in kept],
         [examples.labels[row] for row in kept],
         _linked_groups([{examples.groups[row] for row in rows} - {""} for rows in copies.values()]),
+        [
+            any(examples.paths[r] not in examples.unconfirmed for r in rows)
+            for rows in copies.values()
+        ],
         [Skipped(shown_path(item.path), item.reason) for item in skipped],
     )
 

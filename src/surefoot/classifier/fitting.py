@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from surefoot import progress
+from surefoot._utils.labels import match_label, some
 from surefoot._utils.priors import parse_prior
 from surefoot.adapt import Head
 from surefoot.adapt.task import Task
@@ -41,8 +42,13 @@ def fit_model(
     """Fit on the examples, the `named` classes and a sample of the unlabelled images."""
     check_count(examples)
     classes = merge_names(examples.classes, named)
-    if settings.background is not None and settings.background not in classes:
-        raise InputError(f"The background {settings.background!r} is not one of the classes.")
+    background = settings.background and match_label(settings.background, classes)
+    if settings.background is not None and not background:
+        raise InputError(
+            f"The background {settings.background!r} is not one of the classes {some(classes)}."
+        )
+    if examples.in_memory and settings.method in methods.PROMPT_TUNERS:
+        raise InputError(f"The prompt tuner {settings.method} needs its examples as files.")
     prior = None if settings.prior is None else parse_prior(settings.prior, classes)
     text = TextSide(Checkpoint.resolve(settings.model), settings.template)
     names = text.embed(classes)  # first, since a bad prompt should not wait for the images
@@ -72,6 +78,7 @@ def fit_model(
         settings,
         model=text.checkpoint.name,
         prior=None if prior is None else dict(zip(classes, prior.tolist(), strict=True)),
+        background=background,
         precision=encoder.runtime.precision,
     )
     origin = used.to_origin()
@@ -80,6 +87,7 @@ def fit_model(
         "label": taught.labels,
         "group": taught.groups,
         "digest": [digest.hex() for digest in taught.batch.digests],
+        "confirmed": taught.confirmed,
     }
     held_out = getattr(head, "held_out_", None)
     summary = FitSummary(

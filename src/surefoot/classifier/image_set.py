@@ -1,6 +1,5 @@
 """The images of one job. Each is checked once, and a sample's features are read once."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -13,7 +12,7 @@ from surefoot.adapt.task import Views
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.pictures import Picture, Source, identify
 from surefoot.errors import InputError
-from surefoot.io.images.folders import Skipped
+from surefoot.io.paths import Skipped
 
 IMAGES_AT_ONCE = 1024
 
@@ -122,8 +121,3 @@ class ImageSet:
 def in_sampling_order(count: int) -> np.ndarray:
     """The rows of `count` images, in the order in which fits and estimates sample them."""
     return np.random.default_rng(0).permutation(count)
-
-
-def is_file(source: Source) -> bool:
-    """Whether an image is given by its path."""
-    return isinstance(source, str | os.PathLike)

@@ -37,11 +37,17 @@ class Model:
 
     @cached_property
     def labelled(self) -> dict[bytes, int]:
-        """By content digest, the column of each example. Format 1 kept no digests."""
+        """By content digest, the column of each example that a person labelled."""
         examples = self.origin.get("examples", {})
+        if "digest" not in examples:  # format 1, or a trained network
+            return {}
         column = {name: index for index, name in enumerate(self.classes)}
-        pairs = zip(examples.get("digest", ()), examples.get("label", ()), strict=False)
-        return {bytes.fromhex(digest): column[label] for digest, label in pairs if label in column}
+        rows = zip(examples["digest"], examples["label"], examples["confirmed"], strict=True)
+        return {
+            bytes.fromhex(digest): column[label]
+            for digest, label, confirmed in rows
+            if confirmed and label in column
+        }
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:
         """A model for other classes. Kept names keep their examples."""

@@ -42,6 +42,7 @@ def predict(
         novelty=scored.novelty,
         labelled=scored.labelled,
         digests=scored.digests,
+        in_memory=listing.in_memory,
         skipped=listing.skipped + images.unreadable(),
         encoded=len(images.fresh),
         origin=scorer.model.origin,

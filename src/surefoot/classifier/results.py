@@ -1,7 +1,7 @@
 """What a fit and a prediction return. The terminal, JSON and files all render these."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,8 +13,8 @@ from surefoot._utils.notebook import Displayed
 from surefoot.classifier.findings import Suspect
 from surefoot.estimate import Estimate, nuclear_norm
 from surefoot.estimate.outlook import ClassOutlook, class_outlooks, safe_rows_to_check
-from surefoot.io.images.folders import Skipped
-from surefoot.io.store.runs import Run, as_text, writing_sidecar
+from surefoot.io.paths import Skipped, as_text
+from surefoot.io.runs import Run, write_run
 from surefoot.metrics import ReliabilityBin
 from surefoot.openset.novelty import THRESHOLD
 from surefoot.scores import Scores
@@ -63,6 +63,7 @@ class Predictions(Displayed):
         novelty: (N,) from 0 to 1: how unlike every class each image looks, if the model can tell.
         labelled: (N,) whether the label is the user's own.
         digests: What tells each image's content from any other.
+        in_memory: The images that have no file, by their entry in `paths`.
         encoded: How many images were new to the cache.
         origin: The model's settings and examples.
     """
@@ -74,7 +75,8 @@ class Predictions(Displayed):
     suggest: Callable[[], np.ndarray]
     novelty: np.ndarray | None = None
     labelled: np.ndarray | None = None
-    digests: list[bytes] | None = None
+    digests: Sequence[bytes] = ()
+    in_memory: Mapping[str, Any] = field(default_factory=dict)
     target_accuracy: float | None = None
     target_recall: float | None = None
     skipped: list[Skipped] = field(default_factory=list)
@@ -174,16 +176,30 @@ class Predictions(Displayed):
     def run(self) -> Run:
         """What `save` writes beside the table."""
         targets = {"target_accuracy": self.target_accuracy, "target_recall": self.target_recall}
-        suggested, accuracy = self.label_next.tolist(), self.estimated_accuracy.bounds()
-        settings = self.origin | targets
-        return Run(self.root, self.paths, self.scores, settings, self.skipped, suggested, accuracy)
+        columns = {
+            "reviewed": self.labelled,
+            "novelty": self.novelty,
+            "unknown": self.unknown,
+            "check": self.check,
+        }
+        return Run(
+            root=self.root,
+            paths=self.paths,
+            scores=self.scores,
+            settings=self.origin | targets,
+            skipped=self.skipped,
+            label_next=self.label_next.tolist(),
+            accuracy=self.estimated_accuracy,
+            columns={name: column for name, column in columns.items() if column is not None},
+            digests=self.digests,
+        )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the table as CSV, Parquet or JSON Lines, with the run's sidecar beside it."""
-        from surefoot.io.tables.files import write_table
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the table as CSV, Parquet or JSON Lines, with the run's sidecar beside it.
 
-        with writing_sidecar(self.run(), path):
-            write_table(self.columns(), path)
+        Returns its path, which is another if a program holds `path` open.
+        """
+        return write_run(self.run(), self.columns(), path)
 
 
 def answer_columns(paths: Sequence[str], scores: Scores) -> dict[str, list[Any]]:

@@ -1,5 +1,6 @@
 """The options of the commands that start from images."""
 
+import os
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,11 +16,14 @@ Images = Annotated[
     Path, typer.Argument(metavar="IMAGES", help="A folder of images, searched recursively.")
 ]
 Examples = Annotated[
-    Path | None,
-    typer.Option(help="A folder per class, or a CSV with path, label and maybe group."),
+    list[Path] | None,
+    typer.Option(
+        help="A folder per class, or a table with path, label and maybe group. Repeatable."
+    ),
 ]
 Classes = Annotated[
-    str | None, typer.Option(metavar="A,B,C", help="Classes that are known by name.")
+    str | None,
+    typer.Option(metavar="A,B,C|FILE", help="Classes that are known by name, or a file of them."),
 ]
 Template = Annotated[
     str | None,
@@ -90,11 +94,8 @@ def new_classifier(context: typer.Context) -> "Classifier":
     return Classifier(**{name: value for name, value in given.items() if value is not None})
 
 
-def check_output(output: Path, examples: Path | None = None) -> None:
-    """Refuse a table that cannot be written, or that would replace the user's labels."""
-    from surefoot.errors import InputError
+def check_output(output: Path, *inputs: str | Path | None) -> None:
+    """Refuse a table that cannot be written, or that would replace somebody's data."""
     from surefoot.io.tables.files import check_table_path
 
-    check_table_path(output)
-    if examples and examples.exists() and output.exists() and output.samefile(examples):
-        raise InputError(f"{output} holds your examples. Give another file with -o.")
+    check_table_path(output, [file for file in inputs if file and os.path.isfile(file)])  # noqa: PTH113 (Path raises on a long list of names)

@@ -1,5 +1,6 @@
 """What the commands that fit and predict say about their work."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,9 +11,10 @@ from surefoot.report.words import count
 
 if TYPE_CHECKING:
     from surefoot.classifier.results import FitSummary, Predictions
-    from surefoot.io.images.folders import Skipped
+    from surefoot.io.paths import Skipped
 
 MAX_FILES = 10
+MAX_ALIKE = 3
 
 
 def predictions_record(
@@ -87,7 +89,7 @@ def print_predictions(
             f"To check by eye, so that the rest reach {predictions.target_accuracy:.1%}: "
             f"{predictions.check.sum():,} (column check)"
         )
-    print_skipped("image", predictions.skipped)
+    print_skipped("file", predictions.skipped)
     if output:
         print_line(f"Wrote {count(len(predictions), 'prediction')} to {output}")
     if output and len(predictions.label_next):
@@ -114,8 +116,16 @@ def print_fit(summary: "FitSummary") -> None:
 
 
 def print_skipped(noun: str, skipped: Sequence["Skipped"]) -> None:
-    """The files that were left out, and why."""
-    lines = [f"{item.path}: {item.reason}" for item in skipped]
+    """The files that were left out, and why. Many for one reason, such as videos, are counted."""
+    counts, first = Counter(item.reason for item in skipped), {}
+    for item in reversed(skipped):
+        first[item.reason] = item.path
+    lines = [
+        f"{count(n, 'file')}, such as {first[reason]}: {reason}"
+        for reason, n in counts.most_common()
+        if n > MAX_ALIKE
+    ]
+    lines += [f"{item.path}: {item.reason}" for item in skipped if counts[item.reason] <= MAX_ALIKE]
     print_list(f"Skipped {count(len(skipped), noun)}:", lines)
 
 

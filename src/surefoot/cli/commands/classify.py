@@ -36,20 +36,20 @@ def classify(
     as_json: JsonOption = False,
 ) -> None:
     """Label a folder of images, from examples, class names or both."""
-    options.check_output(output, examples)
-    from surefoot.io.store.early_results import EarlyResults
+    options.check_output(output, *examples or (), classes, boxes)
+    from surefoot.io.runs.early_results import EarlyResults
 
     classifier, early = options.new_classifier(context), EarlyResults(output)
     predictions = classifier.classify(
         images,
-        examples,
+        examples or None,
         classes=classes,
         target_accuracy=target_accuracy,
         target_recall=target_recall,
         boxes=boxes,
         on_rows=early.add,
     )
-    predictions.save(output)
+    output = predictions.save(output)
     early.remove()
     write_report(report, predictions, fit=classifier.summary_)
     if as_json:

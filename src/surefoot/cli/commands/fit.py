@@ -43,12 +43,14 @@ def fit(
 
     check_model_folder(output)
     classifier = options.new_classifier(context)
-    classifier.fit(examples, classes=classes, unlabelled=unlabelled, boxes=boxes).save(output)
+    classifier.fit(examples or None, classes=classes, unlabelled=unlabelled, boxes=boxes).save(
+        output
+    )
     assert classifier.summary_
     if as_json:
         record = summaries.fit_record(classifier.summary_)
         print_json({"output": output, "classes": classifier.classes_, "fit": record})
     else:
         summaries.print_fit(classifier.summary_)
-        summaries.print_skipped("image", classifier.summary_.skipped_unlabelled)
+        summaries.print_skipped("file", classifier.summary_.skipped_unlabelled)
         print_line(f"Saved the model. Use it with: surefoot predict {output} IMAGES")

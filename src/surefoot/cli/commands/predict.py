@@ -16,10 +16,10 @@ def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder from fit or train.")],
     images: options.Images,
     add_classes: Annotated[
-        str | None, typer.Option(metavar="D,E", help="Further classes, known by name.")
+        str | None, typer.Option(metavar="D,E|FILE", help="Further classes, known by name.")
     ] = None,
     classes: Annotated[
-        str | None, typer.Option(metavar="A,B,C", help="Predict among these classes alone.")
+        str | None, typer.Option(metavar="A,B,C|FILE", help="Predict among these classes alone.")
     ] = None,
     output: options.Output = options.PREDICTIONS,
     target_accuracy: options.TargetAccuracy = None,
@@ -33,9 +33,9 @@ def predict(
     """Label a folder of images with a saved model."""
     if classes is not None and add_classes is not None:
         raise InputError("Give --classes or --add-classes, not both.")
-    options.check_output(output)
+    options.check_output(output, classes, add_classes, boxes)
     from surefoot.classifier import Classifier
-    from surefoot.io.store.early_results import EarlyResults
+    from surefoot.io.runs.early_results import EarlyResults
 
     classifier = Classifier.load(model, precision=precision, ray=ray)
     if classes is not None:
@@ -50,7 +50,7 @@ def predict(
         boxes=boxes,
         on_rows=early.add,
     )
-    predictions.save(output)
+    output = predictions.save(output)
     early.remove()
     write_report(report, predictions)
     if as_json:
