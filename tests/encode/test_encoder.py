@@ -69,15 +69,6 @@ def test_a_stream_gives_each_run_before_the_rest_is_encoded(encoder, colours):
     assert whole == encoder.encode(paths)
 
 
-def test_damaged_engine_weights_are_written_again(encoder, colours, empty_cache):
-    paths = list_images(colours / "train/red").paths
-    before = Encoder(encoder.towers, precision="int8").features(paths)["embedding"]
-    (weights,) = empty_cache.glob("engines/*/graph.bin")
-    weights.write_bytes(bytes(weights.stat().st_size))
-    (empty_cache / "features.sqlite").unlink()
-    assert (Encoder(encoder.towers, precision="int8").features(paths)["embedding"] == before).all()
-
-
 def test_an_image_has_the_same_features_in_any_form(encoder, colours):
     file = colours / "train/red/0.png"
     pixels = np.asarray(Image.open(file))

@@ -6,31 +6,45 @@ from surefoot._utils.chunks import sampled_rows
 from surefoot.adapt.default.space import Space
 from surefoot.adapt.task import Views
 from surefoot.encode.encoder import Encoder
+from surefoot.encode.pictures import Source, identify
 
 SPREAD_IMAGES = 32  # of the examples, and again of the pool
-EXACT_IMAGES = 3  # the error varies little from one image to the next, and these are slow
+EXACT_IMAGES = 4  # the error varies little from one image to the next, and these are slow
 MAX_ERROR = 0.1  # about where it costs a point of accuracy: see benchmarks/precision.py
+FINER = {"int8": "mixed", "mixed": "fp32", "fp16": "fp32"}
 
 
-def is_enough(quick: Encoder, examples: Sequence[str], pool: Sequence[str]) -> bool:
-    """Whether its features lie near the full pass's, for how far these images lie apart.
+def checked(encoder: Encoder, examples: Sequence[Source], pool: Sequence[Source]) -> Encoder:
+    """`encoder`, or else its towers in the quickest precision that suits these images.
 
-    With fewer than two readable images nothing speaks against it.
+    A precision suits them if its features lie near the exact ones, for how far the images lie
+    apart. With fewer than two readable images nothing speaks against it.
     """
-    exact = quick.reference()
+    if encoder.runtime.precision == "fp32":
+        return encoder
+    exact = Encoder(encoder.towers, precision="fp32")
     # Images that were checked before come first, so that a second run needs no encoder.
-    paths = exact.cached([*examples, *pool])[:EXACT_IMAGES]
+    sources = exact.cached([*examples, *pool])[:EXACT_IMAGES]
     for some in (examples, pool):
-        paths += [some[row] for row in sampled_rows(len(some), SPREAD_IMAGES)]
-    encoding = quick.encode(paths)
-    readable = dict(zip(encoding.digests, (paths[row] for row in encoding.rows), strict=True))
+        sources += [some[row] for row in sampled_rows(len(some), SPREAD_IMAGES)]
+    pictures = identify(sources)
+    encoding = encoder.encode(pictures)
+    readable = dict(zip(encoding.digests, (pictures[row] for row in encoding.rows), strict=True))
     if len(readable) < 2:
-        return True
-    compared = exact.encode(list(readable.values())[:EXACT_IMAGES]).digests
-    if len(compared) < 2:
-        return True
-    error = relative_error(quick.read(list(readable)), quick.read(compared), exact.read(compared))
-    return error <= MAX_ERROR
+        return encoder
+    compared = list(readable.values())[:EXACT_IMAGES]
+    images, expected = encoder.read(list(readable)), exact.features(compared)
+    while encoder.runtime.precision in FINER:
+        if relative_error(images, encoder.features(compared), expected) <= MAX_ERROR:
+            break
+        finer = FINER[encoder.runtime.precision]
+        encoder = Encoder(encoder.towers, precision=finer, ray=encoder.ray)
+    return encoder
+
+
+def is_enough(quick: Encoder, examples: Sequence[Source], pool: Sequence[Source]) -> bool:
+    """Whether `checked` keeps it."""
+    return checked(quick, examples, pool) is quick
 
 
 def relative_error(images: Views, rounded: Views, exact: Views) -> float:

@@ -1,4 +1,4 @@
-"""The feature cache: SQLite in WAL mode, which several processes can share."""
+"""The feature cache: one SQLite file, which processes can share, on several hosts too."""
 
 import hashlib
 import json
@@ -7,26 +7,32 @@ import sqlite3
 import time
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from surefoot.errors import InputError
 
 FORMAT_VERSION = 1
+# Large pages waste less room around vectors of a kilobyte or two.
 _SCHEMA = f"""
+PRAGMA page_size = 16384;
+BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest BLOB) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS views (id INTEGER PRIMARY KEY, identity TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS vectors (view INTEGER, digest BLOB, vector BLOB, UNIQUE (digest, view));
 CREATE TABLE IF NOT EXISTS facts (identity TEXT PRIMARY KEY, value TEXT);
 PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
 """
 # FAT keeps times to two seconds, so a younger file could change again under the same stamp.
 _SETTLED_SECONDS = 2
+# A commit waits for the disk, so rows are gathered. A killed run loses no more than this.
+_COMMIT_SECONDS, _COMMIT_ROWS = 1, 500
 _DIGESTS_PER_QUERY = 900  # SQLite before 3.32 takes 999 values at most
 
 
@@ -54,19 +60,21 @@ class Cache:
 
     def __init__(self) -> None:
         self._file = cache_folder() / "features.sqlite"
+        self._unwritten: dict[str, list[tuple]] = {}
+        self._written_at = time.monotonic()
 
     def __enter__(self) -> Self:
         try:
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            # Switching to WAL does not wait for another process that is doing the same.
-            with FileLock(self._file.with_suffix(".lock")):
-                self._db = sqlite3.connect(self._file, timeout=120)
-                (version,) = self._db.execute("PRAGMA user_version").fetchone()
-                if version == 0:
-                    # Large pages waste less room around vectors of a kilobyte or two.
-                    self._db.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;")
-                    self._db.executescript(_SCHEMA)
-                self._db.execute("PRAGMA synchronous = NORMAL")
+            self._db = sqlite3.connect(self._file, timeout=120)
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+            if version == 0:
+                self._db.executescript(_SCHEMA)
+            # Older caches use a write-ahead log, which a network folder cannot hold. Leaving it
+            # fails at once while another process has the file open.
+            with suppress(sqlite3.OperationalError):
+                self._db.execute("PRAGMA journal_mode = DELETE")
+            self._db.execute("PRAGMA synchronous = NORMAL")
         except (OSError, sqlite3.Error) as error:
             raise self._unusable(error) from error
         if version > FORMAT_VERSION:
@@ -77,9 +85,26 @@ class Cache:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        try:
+            self.flush()
+        except sqlite3.Error as failure:
+            error = error or failure
         self._db.close()
         if isinstance(error, sqlite3.Error):
             raise self._unusable(error) from error
+
+    def flush(self) -> None:
+        """Let other connections see all that was put here."""
+        with self._db:
+            while self._unwritten:
+                self._db.executemany(*self._unwritten.popitem())
+        self._written_at = time.monotonic()
+
+    def _write(self, statement: str, rows: list[tuple]) -> None:
+        waiting = self._unwritten.setdefault(statement, [])
+        waiting += rows
+        if len(waiting) >= _COMMIT_ROWS or time.monotonic() - self._written_at > _COMMIT_SECONDS:
+            self.flush()
 
     def _unusable(self, cause: object) -> InputError:
         return InputError(
@@ -99,8 +124,7 @@ class Cache:
         with open(path, "rb") as file:  # noqa: PTH123 (called for every file of a large folder)
             digest = hashlib.file_digest(file, "sha256").digest()
         if settled:
-            with self._db:
-                self._db.execute("REPLACE INTO files VALUES (?, ?, ?)", (key, stamp, digest))
+            self._write("REPLACE INTO files VALUES (?, ?, ?)", [(key, stamp, digest)])
         return digest
 
     def view(self, identity: Any) -> int:
@@ -120,8 +144,7 @@ class Cache:
     def put(self, digest: bytes, vectors: Mapping[int, np.ndarray]) -> None:
         """Keep one item's vectors, by view, in their own data type."""
         rows = [(view, digest, vector.tobytes()) for view, vector in vectors.items()]
-        with self._db:
-            self._db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
+        self._write("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
 
     def get(self, views: Sequence[int], digests: Sequence[bytes], dtype: type) -> list[np.ndarray]:
         """For each view, the kept vectors of one or more items, as rows of float32."""
@@ -136,13 +159,13 @@ class Cache:
         row = self._db.execute("SELECT value FROM facts WHERE identity = ?", (key,)).fetchone()
         if row is None:
             row = (json.dumps(work_out()),)
-            with self._db:
-                self._db.execute("REPLACE INTO facts VALUES (?, ?)", (key, row[0]))
+            self._write("REPLACE INTO facts VALUES (?, ?)", [(key, row[0])])
         return json.loads(row[0])
 
     def _select(
         self, columns: str, digests: Sequence[bytes], condition: str, values: Iterable[int]
     ) -> Iterator[Any]:
+        self.flush()
         for start in range(0, len(digests), _DIGESTS_PER_QUERY):
             some = digests[start : start + _DIGESTS_PER_QUERY]
             query = (
@@ -155,6 +178,7 @@ class TemporaryCache(Cache):
     """A private cache that lasts as long as this object. SQLite spills it to disk if it grows."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(_SCHEMA)
         weakref.finalize(self, self._db.close)

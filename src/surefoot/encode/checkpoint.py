@@ -1,10 +1,14 @@
 """Checkpoints, pinned to one revision and found without importing PyTorch."""
 
 import hashlib
+import json
 import os
 import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from surefoot._utils.part import Part
 from surefoot.encode.cache import Cache
@@ -14,6 +18,11 @@ DEFAULT_CHECKPOINT = "google/siglip-base-patch16-224"
 DINOV2_CHECKPOINT = "facebook/dinov2-small"
 
 _FILE_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
+_WEIGHT_FILES = (
+    *("model.safetensors", "model.safetensors.index.json"),
+    *("pytorch_model.bin", "pytorch_model.bin.index.json"),
+)
+LANGUAGE_MODEL_TYPES = ("siglip", "clip")
 
 
 @dataclass(frozen=True)
@@ -37,13 +46,56 @@ class Checkpoint:
                 f"{name} is not a checkpoint folder with a config.json. "
                 f"Give such a folder, or a hub name such as {DEFAULT_CHECKPOINT}."
             )
-        return cls(str(name), _hub_revision(str(name)))
+        for config in _hub_files(str(name), ["config.json"], None):
+            return cls(str(name), config.parent.name)  # the hub's cache has snapshots/COMMIT
+        raise InputError(f"Cannot load the checkpoint {name}: it has no config.json.")
 
-    @property
-    def location(self) -> dict[str, str]:
-        """Arguments for `from_pretrained`."""
-        revision = {} if self.is_folder else {"revision": self.revision}
-        return {"pretrained_model_name_or_path": self.name, **revision}
+    def file(self, *names: str) -> Path:
+        """The first of these files that it has. The hub is asked only if none of them is here."""
+        if self.is_folder:
+            found: Iterator[Path] = (
+                file for name in names if (file := Path(self.name, name)).is_file()
+            )
+        else:
+            found = _hub_files(self.name, names, self.revision)
+        for file in found:
+            return file
+        raise InputError(f"Cannot load the checkpoint {self.name}: it has no {names[0]}.")
+
+    def settings(self, *names: str) -> dict[str, Any]:
+        """The content of the first of these JSON files that it has."""
+        with self.reading():
+            return dict(json.loads(self.file(*names).read_bytes()))
+
+    def processor_settings(self) -> dict[str, Any]:
+        """Its image processor's settings, which newer checkpoints keep inside the processor's."""
+        settings = self.settings("preprocessor_config.json", "processor_config.json")
+        return settings.get("image_processor", settings)
+
+    def weight_files(self) -> list[Path]:
+        """The file with its weights, or each shard."""
+        file = self.file(*_WEIGHT_FILES)
+        if file.suffix != ".json":
+            return [file]
+        return [self.file(name) for name in set(self.settings(file.name)["weight_map"].values())]
+
+    def check_type(self, model_types: Sequence[str] = LANGUAGE_MODEL_TYPES) -> None:
+        """Refuse another architecture, before its weights are downloaded."""
+        found = self.settings("config.json").get("model_type")
+        if found not in model_types:
+            wanted = " or ".join(model_types)
+            raise InputError(f"{self.name} is a {found} model. Give a {wanted} checkpoint.")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Report any failure to read its files as one line."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:  # each library has its own errors for a damaged file
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"Cannot load the checkpoint {self.name}: {cause}") from error
 
     def to_part(self) -> Part:
         """The stored form. A folder is named by the copy that `copy_into` leaves in the model."""
@@ -82,16 +134,21 @@ def _files(folder: Path) -> list[Path]:
     return sorted(f for f in folder.absolute().iterdir() if f.suffix in _FILE_SUFFIXES)
 
 
-def _hub_revision(name: str) -> str:
+def _hub_files(repository: str, names: Sequence[str], revision: str | None) -> Iterator[Path]:
+    """Those of the files that were downloaded before, and then those that can be."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     try:
-        config = try_to_load_from_cache(name, "config.json")
-        if not isinstance(config, str):
-            config = hf_hub_download(name, "config.json")
+        for name in names:
+            if isinstance(file := try_to_load_from_cache(repository, name, revision=revision), str):
+                yield Path(file)
+        for name in names:
+            with suppress(RemoteEntryNotFoundError):
+                yield Path(hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # the hub client has many errors, for names, access and network
         raise InputError(
-            f"Cannot get the checkpoint {name!r} ({type(error).__name__}). "
-            "Check its name and your connection, or give a local folder with --model."
+            f"Cannot get {name} of the checkpoint {repository!r} ({type(error).__name__}). Check "
+            "its name and your connection, or give a local folder with --model. Before going "
+            "offline, run `surefoot download`."
         ) from error
-    return Path(config).parent.name  # the hub's cache keeps files in snapshots/COMMIT

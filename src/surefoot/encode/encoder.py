@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -51,7 +51,7 @@ class Encoder:
     through the towers whose views of it the cache lacks.
 
     Args:
-        precision: "auto", "int8", "fp16" or "fp32".
+        precision: "auto", "int8", "mixed", "fp16" or "fp32".
         ray: The address of a Ray cluster that encodes in place of this machine.
     """
 
@@ -71,10 +71,8 @@ class Encoder:
         return twin
 
     def reference(self) -> "Encoder":
-        """The same towers as PyTorch runs them in float32, on fully decoded images."""
-        exact = Encoder(self.towers, precision="fp32")
-        exact.runtime = replace(exact.runtime, exports=False)
-        return exact
+        """The same towers in float32, on fully decoded images."""
+        return Encoder(self.towers, precision="fp32")
 
     def warm(self) -> None:
         """Load the engines now, and not when the first new image comes."""
@@ -111,6 +109,7 @@ class Encoder:
                     if reason := identified[row].failure or outcomes.get(digest):
                         failures[row] = reason
                 kept = [row for row in rows if row not in failures]
+                cache.flush()
                 digests = [identified[row].digest for row in kept]
                 yield Encoding(kept, digests, failures, {d for d in digests if d in absent})
                 advance(len(rows))
@@ -134,7 +133,7 @@ class Encoder:
         """The number under which the cache keeps each view."""
         ids: dict[str, int] = {}
         for tower in self.towers:
-            identity = self.runtime.identity(tower) | asdict(tower.preprocessing())
+            identity = self.runtime.identity(tower)
             with self._cache() as cache:
                 ids |= {view: cache.view(identity | {"view": view}) for view in tower.views}
         return ids

@@ -1,10 +1,10 @@
-"""A small writer of OpenVINO graphs for one image, with int8 or float32 linear layers."""
+"""A small writer of OpenVINO graphs for one image or prompt, with int8 or float linear layers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from surefoot.encode.preprocessing import Preprocessing
 from surefoot.encode.quiet_openvino import openvino, ops
 
 Node = Any
@@ -19,36 +19,43 @@ def floats(values: Any) -> Node:
 
 
 class Graph:
-    """The input, `pixels`, is uint8 of shape (height, width, 3); tokens are (1, count, width).
+    """Has one `input`. Tokens are (1, count, width).
 
-    Weights are rounded to whole numbers up to `weight_levels`, or kept in float32 if it is None.
+    Args:
+        weight_levels: The largest whole number that weights are rounded to. None keeps floats.
+        float_layers: How many layers keep floats all the same, counted from the first.
     """
 
-    def __init__(self, preprocessing: Preprocessing, *, weight_levels: int | None) -> None:
-        self.preprocessing = preprocessing
-        self.pixels = ops.parameter([*preprocessing.size, 3], np.uint8)
-        self._weight_levels = weight_levels
+    def __init__(
+        self, shape: Sequence[int], dtype: type, *, weight_levels: int | None, float_layers: int = 0
+    ) -> None:
+        self.input = ops.parameter(list(shape), dtype)
+        self.views: list[str] = []
+        self._weight_levels, self._float_layers = weight_levels, float_layers
         self._outputs: list[Node] = []
+
+    def rounds(self, layer: int) -> bool:
+        """Whether the layer at this depth runs in int8."""
+        return self._weight_levels is not None and layer >= self._float_layers
 
     def output(self, view: str, value: Node) -> None:
         """Return `value`, flattened, under the name `view`."""
         self._outputs.append(ops.reshape(value, [-1], False).output(0))
         self._outputs[-1].set_names({view})
+        self.views.append(view)
 
-    def exact_linear(self, tokens: Node, weight: np.ndarray, bias: np.ndarray) -> Node:
+    def float_linear(self, tokens: Node, weight: np.ndarray, bias: np.ndarray) -> Node:
         """tokens · weightᵀ + bias, with no rounding to int8."""
         return ops.matmul(tokens, floats(weight), False, True) + floats(bias)
 
-    def linear(
+    def int8_linear(
         self, tokens: Node, weight: np.ndarray, bias: np.ndarray, *, after_gelu: bool = False
     ) -> Node:
-        """tokens · weightᵀ + bias, in the graph's precision.
+        """tokens · weightᵀ + bias, with both factors rounded to int8.
 
         The runtime rounds all tokens on one scale, which a few large tokens would set for the
         rest. So each is first divided by its own size.
         """
-        if self._weight_levels is None:
-            return self.exact_linear(tokens, weight, bias)
         largest = ops.reduce_max(tokens if after_gelu else ops.absolute(tokens), [-1], True)
         sizes = ops.maximum(largest, floats(MIN_GELU_SIZE if after_gelu else TINY))
         # Zero is one of the 256 levels. They are unsigned, which every x86 multiplies fastest.
@@ -67,4 +74,4 @@ class Graph:
 
     def model(self) -> Any:
         """What has been written, as an OpenVINO model."""
-        return openvino.Model(self._outputs, [self.pixels])
+        return openvino.Model(self._outputs, [self.input])

@@ -7,17 +7,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from surefoot import progress
 from surefoot.encode.cache import Cache, content_digest, fingerprint
 from surefoot.io.images.decoding import (
     UnreadableImage,
-    _check_size,
-    _from_samples,
-    _to_rgb,
     check_file,
     decode_image,
+    from_memory,
     read_file,
 )
 
@@ -78,7 +76,7 @@ def _picture(cache: Cache, source: Source, name: str) -> Picture:
         return Picture(name, digest, partial(_load_file, name, digest))
     if isinstance(source, bytes):
         return Picture(name, content_digest(source), partial(_load_bytes, source))
-    image = _from_memory(source)
+    image = from_memory(source)
     digest = content_digest(f"RGB {image.size}".encode() + content_digest(image.tobytes()))
     return Picture(name, digest, partial(_load_pixels, source))
 
@@ -95,31 +93,8 @@ def _load_bytes(content: bytes, min_side: int | None) -> Image.Image:
 
 
 def _load_pixels(pixels: Image.Image | np.ndarray, min_side: int | None) -> Image.Image:
-    return _from_memory(pixels)
+    return from_memory(pixels)
 
 
 def _refuse(failure: str, min_side: int | None) -> Image.Image:
     raise UnreadableImage(failure)
-
-
-def _from_memory(image: Image.Image | np.ndarray) -> Image.Image:
-    if isinstance(image, np.ndarray):
-        samples = np.atleast_3d(image)
-        if image.ndim not in (2, 3) or samples.shape[2] > 4 or image.dtype.kind not in "buif":
-            raise UnreadableImage(
-                f"an array of {image.dtype} with shape {image.shape} is not an image. "
-                "Give numbers of shape (height, width) or (height, width, channels)"
-            )
-        if not image.size:
-            raise UnreadableImage("the array is empty")
-        _check_size(samples.shape[1], samples.shape[0])
-        if image.dtype != np.uint8:
-            return _to_rgb(_from_samples(samples))
-        return _to_rgb(Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples))
-    if not isinstance(image, Image.Image):
-        raise UnreadableImage(f"a {type(image).__name__} is not an image")
-    _check_size(*image.size)
-    try:
-        return _to_rgb(ImageOps.exif_transpose(image))
-    except Exception as error:  # Pillow decodes an opened file only now
-        raise UnreadableImage(f"damaged image: {error}") from error

@@ -9,8 +9,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from surefoot import progress
+from surefoot.encode.hardware import cores
 from surefoot.encode.pictures import Picture
-from surefoot.encode.runtime import Engine, Runtime, cores
+from surefoot.encode.runtime import Engine, Runtime
 from surefoot.encode.tower import Tower
 from surefoot.io.images.decoding import UnreadableImage
 
@@ -62,8 +64,9 @@ class Pipeline:
 
     def load(self, towers: Iterable[int]) -> None:
         """Make these towers ready to run."""
-        for index in set(towers).difference(self._engines):
-            self._engines[index] = self._runtime.engine(self._towers[index], self._streams)
+        if absent := set(towers).difference(self._engines):
+            with progress.task("Loading the encoders"):
+                self._engines.update(self._map(self._load, absent))
 
     def run(self, requests: Sequence[Request]) -> Generator[Encoded, None, None]:
         """Encode pictures in order, with a bounded number under way."""
@@ -78,6 +81,9 @@ class Pipeline:
             decoded = self._map(self._decode, requests)
             while batch := list(islice(decoded, self._batch)):
                 yield from self._infer(batch)
+
+    def _load(self, index: int) -> tuple[int, Engine]:
+        return index, self._runtime.engine(self._towers[index], self._streams)
 
     def _decode(self, request: Request) -> Decoded:
         picture, towers = request

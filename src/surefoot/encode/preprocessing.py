@@ -1,5 +1,6 @@
 """From a decoded image to the pixels that a tower reads."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,6 +30,25 @@ class Preprocessing:
         """Rebuild from the JSON form of `dataclasses.asdict`."""
         fields: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
         return cls(**fields)
+
+    @classmethod
+    def from_processor(cls, settings: Mapping[str, Any]) -> "Preprocessing":
+        """What a `transformers` image processor with these settings does."""
+
+        def sides(size: Any) -> Any:
+            if isinstance(size, int):
+                return size
+            return dict(size).get("shortest_edge") or (size["height"], size["width"])
+
+        resize_to = sides(settings["size"])
+        final = sides(settings["crop_size"]) if settings.get("do_center_crop") else resize_to
+        final = (final, final) if isinstance(final, int) else final
+        rescales, normalises = settings.get("do_rescale", True), settings.get("do_normalize", True)
+        scale = 255 * (settings.get("rescale_factor", 1 / 255) if rescales else 1)
+        given = (settings["image_mean"], settings["image_std"]) if normalises else (0, 1)
+        mean, std = (tuple((np.broadcast_to(v, 3) / scale).tolist()) for v in given)
+        resample = int(settings.get("resample", cls.resample))
+        return cls(final, mean, std, None if resize_to == final else resize_to, resample)
 
     @property
     def longest_side(self) -> int:

@@ -1,10 +1,10 @@
-"""A SigLIP or CLIP image tower made cheaper: by fewer patches, by fewer layers, or by both."""
+"""A SigLIP or CLIP image tower with fewer patches or layers, as models of format 1 may hold."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from surefoot.encode.cache import Cache
 from surefoot.encode.preprocessing import Preprocessing
 from surefoot.encode.towers import LAYER_VIEWS, ClipImageTower
 
@@ -27,9 +27,9 @@ class ShortenedTower(ClipImageTower):
         return in_order[: in_order.index(self.settings["last"]) + 1]
 
     def describe(self) -> str:
-        reach = {"middle": " to half its depth", "late": " to three quarters of its depth"}
+        depth = {"middle": " to half its depth", "late": " to three quarters of its depth"}
         size = f" at {self.preprocessing().size[0]} pixels" if self.settings["coarse"] else ""
-        return ClipImageTower.kind + size + reach.get(self.settings["last"], "")
+        return ClipImageTower.kind + size + depth.get(self.settings["last"], "")
 
     def identity(self) -> dict[str, Any]:
         # Stopping early changes no view, and the cache tells sizes apart by their preprocessing.
@@ -39,33 +39,25 @@ class ShortenedTower(ClipImageTower):
         whole = super().preprocessing()
         if not self.settings["coarse"]:
             return whole
-        patch = self._patch_size()
-        return whole.resized(_coarse(whole.size[0] // patch) * patch)
+        return whole.resized(round(COARSE * (whole.size[0] // self._patch)) * self._patch)
 
     def model(self) -> Any:
-        import torch
-
         model = super().model()
         if self.settings["coarse"]:
             embeddings = model.vision_model.embeddings
-            side = embeddings.image_size // embeddings.patch_size
-            # Some learned positions have a job of their own, which interpolation would blur.
-            lines = np.linspace(0, side - 1, _coarse(side)).round().astype(int)
-            class_tokens = embeddings.num_positions - side**2
-            cells = class_tokens + np.add.outer(lines * side, lines).ravel()
-            embeddings.position_ids = torch.from_numpy(np.r_[:class_tokens, cells][None])
-            embeddings.image_size = len(lines) * embeddings.patch_size
+            embeddings.position_ids = embeddings.position_ids[:, self._positions()]
+            embeddings.image_size = self.preprocessing().size[0]
         return model
 
-    def _patch_size(self) -> int:
-        def read() -> int:
-            from surefoot.encode.pretrained import load_config
+    def _positions(self) -> np.ndarray | None:
+        if not self.settings["coarse"]:
+            return None
+        side = super().preprocessing().size[0] // self._patch
+        # Some learned positions have a job of their own, which interpolation would blur.
+        lines = np.linspace(0, side - 1, round(COARSE * side)).round().astype(int)
+        class_tokens = int(self._transformer().model_type == "clip")
+        return np.r_[:class_tokens, class_tokens + np.add.outer(lines * side, lines).ravel()]
 
-            return load_config(self.checkpoint).vision_config.patch_size
-
-        with Cache() as cache:
-            return cache.remember(["patch size", self.checkpoint.revision], read)
-
-
-def _coarse(patches: int) -> int:
-    return round(COARSE * patches)
+    @cached_property
+    def _patch(self) -> int:
+        return self._transformer().config["patch_size"]

@@ -8,8 +8,13 @@ import numpy as np
 
 from surefoot import progress
 from surefoot._utils.part import Part
+from surefoot._utils.rows import unit
+from surefoot.encode import hardware
 from surefoot.encode.cache import Cache, content_digest
 from surefoot.encode.checkpoint import Checkpoint
+from surefoot.encode.layouts import Transformer
+from surefoot.encode.tokenizer import Tokenizer
+from surefoot.encode.weights import Weights
 from surefoot.errors import InputError
 
 DEFAULT_TEMPLATE = "a photo of a {}."
@@ -29,14 +34,13 @@ class TextSide:
         return self.template.replace("{}", name.replace("_", " "))
 
     def embed(self, classes: Sequence[str]) -> np.ndarray:
-        """(C, width) unit embeddings. PyTorch is imported only for prompts that are new."""
+        """(C, width) unit embeddings. The tower runs only for prompts that are new."""
         prompts = [self.prompt(name) for name in classes]
         digests = [content_digest(prompt.encode(errors="surrogateescape")) for prompt in prompts]
 
         def work_out(missing: list[int]) -> Iterator[np.ndarray]:
-            from surefoot.encode.text_tower import embed_prompts
-
-            return embed_prompts(self.checkpoint, [prompts[i] for i in missing])
+            for vector in _embed(self.checkpoint, [prompts[i] for i in missing]):
+                yield unit(vector[None])[0]
 
         identity = {"kind": "text", "revision": self.checkpoint.revision}
         return cached_vectors(identity, digests, work_out, "Encoding class names")
@@ -45,9 +49,9 @@ class TextSide:
         """What the checkpoint multiplies cosines by."""
 
         def read() -> float:
-            from surefoot.encode.pretrained import load_model
-
-            return float(load_model(self.checkpoint).logit_scale.exp())
+            self.checkpoint.check_type()
+            with self.checkpoint.reading():
+                return np.exp(Weights(self.checkpoint)["logit_scale"]).item()
 
         with Cache() as cache:
             return cache.remember(["logit scale", self.checkpoint.revision], read)
@@ -62,6 +66,19 @@ class TextSide:
         """Rebuild what `to_part` stored in `model_folder`."""
         checkpoint = Checkpoint.from_part(part.parts["checkpoint"], model_folder)
         return cls(checkpoint, part.settings["template"])
+
+
+def _embed(checkpoint: Checkpoint, prompts: Sequence[str]) -> Iterator[np.ndarray]:
+    checkpoint.check_type()
+    text, tokenizer = Transformer(checkpoint, "text"), Tokenizer(checkpoint)
+    ids = [tokenizer.prompt(prompt) for prompt in prompts]
+    if hardware.has_openvino() and text.is_known():
+        from surefoot.encode import text_graph
+
+        return text_graph.embed(text, ids, hardware.cores())
+    from surefoot.encode import pretrained, torch_engine
+
+    return torch_engine.embed_text(pretrained.load_model(checkpoint), ids)
 
 
 def cached_vectors(

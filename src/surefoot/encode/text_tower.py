@@ -1,16 +1,11 @@
 """Running a checkpoint's text tower."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 
-from surefoot.encode.checkpoint import Checkpoint
-from surefoot.encode.pretrained import load_model, load_tokenizer
 from surefoot.errors import InputError
-
-BATCH = 16
 
 
 def tokenize(tokenizer: Any, config: Any, prompts: Sequence[str]) -> torch.Tensor:
@@ -29,12 +24,3 @@ def tokenize(tokenizer: Any, config: Any, prompts: Sequence[str]) -> torch.Tenso
             )
     length = context if config.model_type == "siglip" else max(map(len, rows))
     return torch.tensor([row + [tokenizer.pad_token_id] * (length - len(row)) for row in rows])
-
-
-def embed_prompts(checkpoint: Checkpoint, prompts: Sequence[str]) -> Iterator[np.ndarray]:
-    """A float32 unit embedding for each prompt."""
-    model = load_model(checkpoint)
-    projection = getattr(model, "text_projection", torch.nn.Identity())
-    for ids in tokenize(load_tokenizer(checkpoint), model.config, prompts).split(BATCH):
-        embeddings = projection(model.text_model(input_ids=ids).pooler_output)
-        yield from torch.nn.functional.normalize(embeddings).numpy()

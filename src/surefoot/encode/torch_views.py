@@ -1,33 +1,30 @@
 """`transformers` models as modules that return their views by name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from surefoot.encode.towers import layer_depths, layers_needed
 
+class ClipViews(nn.Module):
+    """SigLIP's or CLIP's mean token at some depths, and its embedding for a depth of None."""
 
-class LanguageViews(nn.Module):
-    """SigLIP's or CLIP's image embedding, and the mean token at three depths, or some of those."""
-
-    def __init__(self, model: Any, views: Sequence[str]) -> None:
+    def __init__(self, model: Any, depths: Mapping[str, int | None]) -> None:
         super().__init__()
-        self.vision, self.views = model.vision_model, views
+        self.vision, self.depths = model.vision_model, depths
         self.projection = getattr(model, "visual_projection", nn.Identity())
         layers = self.vision.encoder.layers
-        self.depths = layer_depths(len(layers))
-        del layers[layers_needed(len(layers), views) :]
+        del layers[max(depth or len(layers) for depth in depths.values()) :]
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         output = self.vision(pixel_values=pixels, output_hidden_states=True)
         return {
-            view: output.hidden_states[self.depths[view]].float().mean(1)
-            if view in self.depths
+            view: output.hidden_states[depth].float().mean(1)
+            if depth
             else self.projection(output.pooler_output)
-            for view in self.views
+            for view, depth in self.depths.items()
         }
 
 

@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 class Tower(ABC):
     """An image encoder: a pinned checkpoint, weights of its own, or both.
 
-    Making one is cheap. PyTorch is imported only when an image is missing from the cache.
+    Making one is cheap. Its weights are read only when an image is missing from the cache.
     """
 
     kind: ClassVar[str]
     views: ClassVar[tuple[str, ...]]
-    # Whether `write_graph` exists. A tower without it runs on PyTorch.
+    # Whether `to_graph` works. A tower without it runs on PyTorch.
     has_graph: ClassVar[bool] = False
 
     def __init__(
@@ -48,7 +48,7 @@ class Tower(ABC):
     def module(self) -> "torch.nn.Module":
         """A network from normalised (batch, 3, height, width) to {view: (batch, width)}."""
 
-    def write_graph(self, graph: "Graph") -> None:
+    def to_graph(self, graph: "Graph") -> None:
         """Write what `module` computes for one image as a graph."""
         raise NotImplementedError
 
