@@ -15,7 +15,7 @@ from surefoot.encode.encoder import Encoder
 from surefoot.encode.shortened import ShortenedTower
 from surefoot.encode.text import TextSide
 from surefoot.encode.torch_engine import TorchEngine
-from surefoot.encode.towers import ClipImageTower, DinoTower
+from surefoot.encode.towers import ClipImageTower, DinoTower, LayeredDinoTower
 
 
 @pytest.fixture(params=["tiny_siglip", "tiny_clip"])
@@ -50,7 +50,8 @@ def test_fp32_is_what_transformers_gives(folder, paths):
 def test_the_engines_agree_on_every_view(request, name, coarse_to, paths):
     checkpoint = Checkpoint.resolve(request.getfixturevalue(name))
     if name == "tiny_dino":
-        tower = DinoTower(checkpoint, settings=coarse_to and {"image_size": 168})
+        kind, side = (LayeredDinoTower, 84) if coarse_to == "middle" else (DinoTower, 168)
+        tower = kind(checkpoint, settings=coarse_to and {"image_size": side})
     else:
         tower = ClipImageTower(checkpoint)
         tower = ShortenedTower.of(tower, coarse=True, last=coarse_to) if coarse_to else tower
@@ -59,7 +60,7 @@ def test_the_engines_agree_on_every_view(request, name, coarse_to, paths):
     for device in devices:
         expected = TorchEngine(tower, device, half=device == "cuda").run(pixels)
         assert set(expected) == set(tower.views)
-        for precision, least in {"fp32": 0.9999, "int8": 0.995}.items():
+        for precision, least in {"fp32": 0.9999, "mixed": 0.997, "int8": 0.995}.items():
             views = Encoder([tower], precision=precision).features(paths)
             assert all(cosines(views[v], expected[v]).min() > least for v in tower.views)
 

@@ -14,11 +14,19 @@ MAX_ERROR = 0.1  # about where it costs a point of accuracy: see benchmarks/prec
 FINER = {"int8": "mixed", "mixed": "fp32", "fp16": "fp32"}
 
 
-def checked(encoder: Encoder, examples: Sequence[Source], pool: Sequence[Source]) -> Encoder:
+def checked(
+    encoder: Encoder,
+    examples: Sequence[Source],
+    pool: Sequence[Source],
+    fresh: set[bytes] | None = None,
+) -> Encoder:
     """`encoder`, or else its towers in the quickest precision that suits these images.
 
     A precision suits them if its features lie near the exact ones, for how far the images lie
     apart. With fewer than two readable images nothing speaks against it.
+
+    Args:
+        fresh: Takes the digests of the images that this encodes in the precision it chooses.
     """
     if encoder.runtime.precision == "fp32":
         return encoder
@@ -30,15 +38,16 @@ def checked(encoder: Encoder, examples: Sequence[Source], pool: Sequence[Source]
     pictures = identify(sources)
     encoding = encoder.encode(pictures)
     readable = dict(zip(encoding.digests, (pictures[row] for row in encoding.rows), strict=True))
-    if len(readable) < 2:
-        return encoder
-    compared = list(readable.values())[:EXACT_IMAGES]
-    images, expected = encoder.read(list(readable)), exact.features(compared)
-    while encoder.runtime.precision in FINER:
-        if relative_error(images, encoder.features(compared), expected) <= MAX_ERROR:
-            break
-        finer = FINER[encoder.runtime.precision]
-        encoder = Encoder(encoder.towers, precision=finer, ray=encoder.ray)
+    if len(readable) > 1:
+        compared = list(readable.values())[:EXACT_IMAGES]
+        images, expected = encoder.read(list(readable)), exact.features(compared)
+        while relative_error(images, encoder.features(compared), expected) > MAX_ERROR:
+            encoder = Encoder(
+                encoder.towers, precision=FINER[encoder.runtime.precision], ray=encoder.ray
+            )
+            encoding = encoder.encode(compared)
+    if fresh is not None:
+        fresh |= encoding.fresh
     return encoder
 
 

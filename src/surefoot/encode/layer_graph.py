@@ -59,9 +59,15 @@ def norm(tokens: Node, block: Block, role: str, config: Config) -> Node:
 
 def activate(values: Node, config: Config) -> Node:
     """Whichever of `layouts.ACTIVATIONS` the model has."""
+    if config["hidden_act"] == "gelu":
+        return ops.gelu(values, "erf")
     if config["hidden_act"] == "quick_gelu":
         return values * ops.sigmoid(values * floats(1.702))
-    return ops.gelu(values, "erf" if config["hidden_act"] == "gelu" else "tanh")
+    # The tanh form, through (1 + tanh z) / 2 = sigmoid 2z, which the runtime computes faster.
+    slope = np.sqrt(8 / np.pi)
+    return values * ops.sigmoid(
+        values * (values * values * floats(0.044715 * slope) + floats(slope))
+    )
 
 
 def token(tokens: Node, position: int) -> Node:
@@ -70,14 +76,14 @@ def token(tokens: Node, position: int) -> Node:
 
 
 def _attend(query: Node, key: Node, value: Node, heads: int, width: int, causal: bool) -> Node:
-    def by_head(tokens: Node, order: tuple[int, ...] = (0, 2, 1, 3)) -> Node:
-        return ops.transpose(ops.reshape(tokens, [0, 0, heads, width // heads], True), list(order))
+    def by_head(tokens: Node) -> Node:
+        return ops.transpose(ops.reshape(tokens, [0, 0, heads, width // heads], True), [0, 2, 1, 3])
 
     if causal:
         mixed = ops.scaled_dot_product_attention(*map(by_head, (query, key, value)), causal=True)
     else:
         # The runtime fuses this pattern into one kernel.
-        scores = ops.matmul(by_head(query), by_head(key, (0, 2, 3, 1)), False, False)
+        scores = ops.matmul(by_head(query), by_head(key), False, True)
         weights = ops.softmax(scores * floats((width / heads) ** -0.5), -1)
         mixed = ops.matmul(weights, by_head(value), False, False)
     return ops.reshape(ops.transpose(mixed, [0, 2, 1, 3]), [0, 0, width], True)

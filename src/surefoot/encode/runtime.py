@@ -16,7 +16,7 @@ from surefoot.errors import InputError
 CPU_PRECISIONS = ("int8", "mixed")
 PRECISIONS = ("auto", *CPU_PRECISIONS, "fp16", "fp32")
 # Raise this when a change to decoding or to an engine alters the features.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 
 
 class Engine(Protocol):

@@ -29,14 +29,20 @@ class ClipViews(nn.Module):
 
 
 class DinoViews(nn.Module):
-    """DINOv2's class token."""
+    """DINOv2's mean normed token at some depths, and its class token for a depth of None."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, depths: Mapping[str, int | None]) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.depths = model, depths
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
-        return {"ssl": self.model(pixel_values=pixels).pooler_output}
+        output = self.model(pixel_values=pixels, output_hidden_states=any(self.depths.values()))
+        return {
+            view: self.model.layernorm(output.hidden_states[depth]).float().mean(1)
+            if depth
+            else output.pooler_output
+            for view, depth in self.depths.items()
+        }
 
 
 class ResNetViews(nn.Module):

@@ -109,19 +109,27 @@ class DinoTower(VitTower):
     """A frozen DINOv2. It sees the whole image, since a crop could lose the subject."""
 
     kind = "dinov2"
-    views = ("ssl",)
+    views: ClassVar[tuple[str, ...]] = ("ssl",)
     model_types = ("dinov2",)
 
     def preprocessing(self) -> Preprocessing:
         return _imagenet(self.settings)
 
     def describe(self) -> str:
-        return self.kind + (f" at {self.settings['image_size']} pixels" if self.settings else "")
+        size = f" at {self.settings['image_size']} pixels" if self.settings else ""
+        return DinoTower.kind + size
 
     def module(self) -> "torch.nn.Module":
         from surefoot.encode import torch_views
 
-        return torch_views.DinoViews(self.model())
+        return torch_views.DinoViews(self.model(), self._depths())
+
+
+class LayeredDinoTower(DinoTower):
+    """DINOv2 with its inner layers as further views, for where it runs without SigLIP."""
+
+    kind = "dinov2-layers"
+    views = ("ssl", *LAYER_VIEWS)
 
 
 class ResNetTower(Tower):

@@ -49,7 +49,9 @@ def write(
         only = 0 if class_only and block is layers[-1] else None
         tokens = layer(graph, tokens, block, config, only=only)
         for view in (view for view, depth in depths.items() if depth == done + 1):
-            graph.output(view, ops.reduce_mean(tokens, [1]))
+            is_dino = vit.model_type == "dinov2"  # whose layers are read through its final norm
+            read = norm(tokens, stem, "final_norm", config) if is_dino else tokens
+            graph.output(view, ops.reduce_mean(read, [1]))
     for view in pooled:
         tokens = token(tokens, 0) if "class_token" in stem else _first(tokens, count)
         tokens = norm(tokens, stem, "final_norm", config)
