@@ -128,6 +128,11 @@ def encode(labels: Any, classes: tuple[str, ...], rows: int, *, numbered: bool) 
     return indices
 
 
+def encode_some(labels: Sequence[str], classes: tuple[str, ...]) -> np.ndarray:
+    """Column indices for labels as text, with -1 for those that name no class."""
+    return np.fromiter(map(_Finder(classes).__getitem__, labels), np.intp, len(labels))
+
+
 def agree(predicted: Sequence[str], actual: Sequence[str]) -> np.ndarray:
     """Whether each pair names the same class, where no list of classes is known."""
     find = _Finder(tuple(dict.fromkeys(predicted)), indices=False)

@@ -26,7 +26,8 @@ KindOption = Annotated[
     ScoreKind | None, typer.Option("--kind", help="What the scores are, if the file does not say.")
 ]
 LabelsOption = Annotated[
-    Path | None, typer.Option("--labels", help="A file with the true class of each row.")
+    Path | None,
+    typer.Option("--labels", help="A file of true classes, for all rows or, by name, for some."),
 ]
 ReferenceLabelsOption = Annotated[
     Path | None,
@@ -62,11 +63,20 @@ def open_scores(
     score_columns: str | None,
     label_column: str | None,
     aside: str | None = None,
+    *,
+    top1: bool = False,
 ) -> "ScoreFile":
     """Read SCORES as the options say. Its labels stay unread, and `aside` is not a score."""
-    from surefoot.io.scores.files import open_source, scores_in
+    from surefoot.io.scores.files import read_scores
 
-    return scores_in(open_source(path), path, plain(kind), score_columns, label_column, aside)
+    return read_scores(
+        path,
+        kind=plain(kind),
+        score_columns=score_columns,
+        label_column=label_column,
+        aside=[aside],
+        top1=top1,
+    )
 
 
 def open_reference(
@@ -76,10 +86,13 @@ def open_reference(
     score_columns: str | None,
     label_column: str | None,
 ) -> "tuple[Scores, np.ndarray] | Calibrator":
-    """Read `--reference`: scores with their labels, or a saved calibrator."""
+    """Read `--reference`: those of its scores that have labels, or a saved calibrator."""
     from surefoot import calibrate
 
     if calibrate.is_saved(path):
         return calibrate.load(path)
     file = open_scores(path, kind, score_columns, label_column)
-    return file.scores, file.labels(labels, label_column)
+    truth = file.partial_labels(labels, label_column)
+    return (
+        (file.scores, truth) if truth.min() >= 0 else (file.scores[truth >= 0], truth[truth >= 0])
+    )

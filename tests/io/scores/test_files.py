@@ -76,9 +76,7 @@ def test_labels_from_their_own_file(csv, lines):
     assert file.labels(csv(*lines, name="labels.csv")).tolist() == [1, 0]
 
 
-@pytest.mark.parametrize(
-    ("row", "message"), [("z,a", "no label for the 'id' 'y'"), ("x,a", "repeats")]
-)
+@pytest.mark.parametrize(("row", "message"), [("z,a", "no label for row 1"), ("x,a", "repeats")])
 def test_labels_that_match_no_row_are_refused(csv, row, message):
     file = read_scores(csv("id,prob_a,prob_b", "x,0.7,0.3", "y,0.2,0.8"))
     with pytest.raises(InputError, match=message):
@@ -107,7 +105,7 @@ def test_an_archive_is_mapped_unless_compressed(tmp_path, monkeypatch, save, ord
     save(tmp_path / "a.npz", logits=np.array(P, order=order), labels=["b", "a"], classes=["a", "b"])
     file = read_scores(tmp_path / "a.npz")
     assert (file.scores.logits.tolist(), file.labels().tolist()) == (P, [1, 0])
-    assert isinstance(file.source["logits"], np.memmap) == (save is np.savez)
+    assert isinstance(file.archive["logits"], np.memmap) == (save is np.savez)
 
 
 def test_pickles_and_damaged_arrays_are_refused(tmp_path):

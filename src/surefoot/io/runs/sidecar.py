@@ -22,7 +22,7 @@ from surefoot.io.paths import Skipped, match_paths
 from surefoot.io.runs.images import replaced_images, stamps_of
 from surefoot.io.runs.run import Run
 from surefoot.io.store import atomic, outputs
-from surefoot.io.store.outputs import SIDECAR_SUFFIX, FilePath, file_digest, sidecar_path
+from surefoot.io.store.outputs import FilePath, file_digest, sidecar_path
 from surefoot.io.tables.arrays import Archive
 from surefoot.scores import Scores
 
@@ -68,7 +68,7 @@ def read_run(table: FilePath, images: Path | None = None) -> Run:
     Args:
         images: Where the folder of images is now, if it has moved by itself.
     """
-    alone = os.fspath(table).endswith(SIDECAR_SUFFIX)
+    alone = Path(table).suffix.lower() == ".npz"
     path = Path(table) if alone else sidecar_path(table)
     if not path.is_file():
         if not Path(table).is_file():

@@ -1,31 +1,35 @@
 """An audit as a table: written with an empty `label` column, and read back filled in."""
 
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from surefoot._utils.labels import as_number, some
+from surefoot._utils.labels import some
 from surefoot.errors import InputError
 from surefoot.estimate.audit import Audit
-from surefoot.io.scores.columns import IDENTIFIER, LABELS
 from surefoot.io.scores.files import ScoreFile, naming
+from surefoot.io.scores.joining import join_rows
+from surefoot.io.tables.arrays import ArrayTable
+from surefoot.io.tables.columns import (
+    FILES,
+    FOLDERS,
+    LABELS,
+    find_files,
+    identifies,
+    is_one_of,
+)
 from surefoot.io.tables.files import open_table, write_table
 from surefoot.io.tables.table import Table
 
 NO_CLASS = "other"  # the label of a row that belongs to none of the classes
-NAMES = ("path", "paths", "file", "filename", "image", "url", "name", "id", "ids")
 HEAVIEST = 20  # no stratum is this many times the mean size
 DESIGN = ("order", "stratum", "weight")
 
 
 def write_sheet(audit: Audit, file: ScoreFile, path: Path) -> None:
     """Write the rows to label, with the columns of `file` that say which item each one is."""
-    scores, keys = file.scores, {}
-    for key in _keys(file):
-        with suppress(InputError):  # an NPZ array may describe the file and not its rows
-            keys[key] = np.array(file.column(key), object)[audit.rows]
+    scores, keys = file.scores, {key: cells[audit.rows] for key, cells in _keys(file).items()}
     write_table(
         {
             "row": audit.rows,
@@ -42,12 +46,12 @@ def write_sheet(audit: Audit, file: ScoreFile, path: Path) -> None:
 
 def read_sheet(path: Path, file: ScoreFile, chances: np.ndarray) -> tuple[Audit, np.ndarray]:
     """The audit, and 1, 0 or NaN for whether each row is right, down to the last with a label."""
-    table, scores = open_table(path, ("label",)), file.scores
-    labels = table.text(table.find("label", *LABELS) or "label")
+    table, scores = open_table(path, [LABELS]), file.scores
+    labels = table.text(column := table.find("label", *LABELS) or "label")
     given = np.array([label.strip() != "" for label in labels], bool)
     if not given.any():
         raise InputError(f"{path} has no labels yet. Fill in its label column from the top.")
-    rows = _rows(table, file)
+    rows = _rows(table, file, column)
     listed = scores[rows]
     predicted = listed.predictions
     guesses = np.array(scores.classes, object)[predicted]
@@ -84,39 +88,34 @@ def _as_drawn(table: Table, rows: np.ndarray, chances: np.ndarray) -> Audit:
     return Audit(rows[asked], weights[asked], strata[asked], chances)
 
 
-def _keys(file: ScoreFile) -> list[str]:
-    return [
-        name
-        for name in file.other_columns
-        if name.lower() in NAMES or (IDENTIFIER.fullmatch(name) and name.lower().endswith("id"))
-        if name != file.label_column and not name.lower().startswith(LABELS)
-    ]
+def _keys(file: ScoreFile) -> dict[str, np.ndarray]:
+    """The columns that say which item each row is."""
+    files, keys = find_files(file.table), {}
+    for name in file.table.names:
+        wanted = name == files or is_one_of(name, (*FILES, *FOLDERS, "name")) or identifies(name)
+        if wanted and not is_one_of(name, LABELS) and name != file.label_column:
+            with suppress(InputError):  # an NPZ array may be pickled
+                keys[name] = np.array(file.column(name), object)
+    return keys
 
 
-def _rows(table: Table, file: ScoreFile) -> np.ndarray:
-    """Where each line lies in the scores: by its row number, or else by a name that both have."""
-    count = len(file.scores)
-    keys = [key for key in _keys(file) if table.find(key)]
-    if column := table.find("row") or (not keys and table.find("index")):
-        cells = table.text(column)
-        found = [int(n) if n is not None and n % 1 == 0 else -1 for n in map(as_number, cells)]
-    elif keys:
-        cells, names = table.text(keys[0]), file.column(keys[0])
-        if len(row_of := dict(zip(names, range(count), strict=True))) < count:
-            raise InputError(
-                f"{keys[0]!r} repeats in {file.path}. Give {table.path} a column 'row'."
-            )
-        found = [row_of.get(cell, -1) for cell in cells]
-    else:
+def _rows(sheet: Table, file: ScoreFile, column: str) -> np.ndarray:
+    """Where each line lies in the scores."""
+    right = file.right_answers(sheet.text(column))
+    keys = ArrayTable(file.path, _keys(file), len(file.scores))
+    join = join_rows(sheet, keys, root=file.root, right_answers=right)
+    if join is None:
         raise InputError(
-            f"{table.path} needs a column 'row', counting from 0, or a path or id that "
-            f"{file.path} has too. It has {some(table.names)}."
+            f"{sheet.path} needs a column 'row', counting from 0, or a path or id that "
+            f"{file.path} has too. It has {some(sheet.names)}."
         )
-    for cell, row in zip(cells, found, strict=True):
-        if not 0 <= row < count:
-            raise InputError(
-                f"{table.path}: {cell!r} is none of the {count:,} rows of {file.path}."
-            )
-    if len(set(found)) < len(found):
-        raise InputError(f"{table.path} lists row {Counter(found).most_common(1)[0][0]} twice.")
-    return np.array(found)
+    rows = np.flatnonzero(join.rows >= 0)
+    uses = np.bincount(join.rows[rows], minlength=len(sheet))
+    if len(odd := np.flatnonzero(uses != 1)):
+        cell, many = sheet.text(join.column)[odd[0]], uses[odd[0]] > 1
+        raise InputError(
+            f"{sheet.path}: {cell!r} repeats in {file.path}. Add a column 'row', counting from 0."
+            if many
+            else f"{sheet.path}: {cell!r} is none of the {len(file.scores):,} rows of {file.path}."
+        )
+    return rows[join.rows[rows].argsort()]

@@ -1,32 +1,27 @@
-"""Which columns of a table hold the scores and the labels, and what their names say."""
+"""Which columns of a table hold the scores, and what their names say."""
 
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 import numpy as np
 
 from surefoot._utils.labels import some
 from surefoot.errors import InputError
+from surefoot.io.tables.columns import (
+    CONFIDENCES,
+    LABELS,
+    PREDICTIONS,
+    holds_fractions,
+    is_identifier,
+    numbers_among,
+)
 from surefoot.io.tables.table import Table, loose
 from surefoot.scores import Kind, Scores
 
-# In order of preference: beside `true_label`, `label` is the prediction.
-LABELS = (
-    *("true_label", "true_class", "y_true", "ground_truth", "truth", "actual"),
-    *("label", "labels", "target", "targets", "class", "y"),
-)
-PREDICTIONS = (
-    *("pred_label", "predicted_label", "predicted_class", "y_pred"),
-    *("prediction", "predicted", "pred"),
-)
-CONFIDENCES = ("confidence", "conf")
-FILE_NAMES = ("path", "file", "filename", "image")
 TOP1_NAMES = frozenset(map(loose, PREDICTIONS + CONFIDENCES))
-DESCRIPTIVE_NAMES = frozenset(map(loose, (*LABELS, "correct")))
-IDENTIFIER = re.compile(r"(.*[_ -])?(id|index|idx)|row|fold|group|split|unnamed: \d+", re.I)
+DESCRIPTIVE_NAMES = frozenset(map(loose, (*LABELS, "correct", "fold", "group", "split")))
 PREFIX = re.compile(
     r"(?:(?P<logits>logits?)|(?P<probabilities>prob(?:a|s|as|ability|abilities)?)|p|scores?)"
     r"(?:[_ .:-]|(?=\d)|$)(?P<name>.*)",
@@ -34,31 +29,6 @@ PREFIX = re.compile(
 )
 MASK = -1e3
 TELLING_ROWS = 10  # a logit is never a whole number this many times running
-
-
-def holds_fractions(cells: Sequence[str]) -> bool:
-    """Whether any cell is a number that is not whole."""
-    return any(number % 1 > 0 for number in _numbers(cells))
-
-
-def find_labels(table: Table, asked: str | None) -> str | None:
-    """The label column: the one asked for, or one with a usual name."""
-    if asked is not None:
-        return table.require(asked)
-    found = (table.find(name) for name in LABELS)
-    return next((n for n in found if n is not None and not holds_fractions(table.head[n])), None)
-
-
-def shared_key(first: Table, second: Table) -> str | None:
-    """The path or id column that both tables have; of several, the one that repeats least."""
-    keys = [
-        name
-        for name in first.names
-        if (loose(name) in FILE_NAMES or IDENTIFIER.fullmatch(name))
-        and not name.startswith("Unnamed: ")
-        and second.find(name)
-    ]
-    return max(keys, key=lambda name: len(set(first.head[name])), default=None)
 
 
 def pick_scores(table: Table, asked: str, labels: str | None) -> list[str]:
@@ -91,9 +61,9 @@ def find_scores(table: Table, others: Sequence[str | None], kind: Kind | None) -
     if len(whole) == len(numeric):
         whole = []
     if kind != "logits":  # a wrong choice shows in the sums
-        return [n for n in numeric if n not in whole or set(_numbers(head[n])) <= {0, 1}]
+        return [n for n in numeric if n not in whole or set(numbers_among(head[n])) <= {0, 1}]
     # A class that is masked with a large negative number is whole too.
-    odd = [name for name in whole if max(_numbers(head[name]), default=MASK) > MASK]
+    odd = [name for name in whole if max(numbers_among(head[name]), default=MASK) > MASK]
     odd = odd if len(table) >= TELLING_ROWS else []
     stems = [re.sub(r"\d+$", "", name) for name in numeric]
     usual, uses = Counter(stems).most_common(1)[0]
@@ -151,13 +121,6 @@ def _may_hold_scores(table: Table, name: str) -> bool:
     cells = table.head[name]
     if loose(name) in TOP1_NAMES:
         return False
-    if IDENTIFIER.fullmatch(name) or loose(name) in DESCRIPTIVE_NAMES:
+    if is_identifier(name) or loose(name) in DESCRIPTIVE_NAMES:
         return holds_fractions(cells)
-    return name in table.lists or 2 * len(list(_numbers(cells))) >= max(1, sum(map(bool, cells)))
-
-
-def _numbers(cells: Sequence[str]) -> Iterator[float]:
-    # Generous, so that a column of "12%" is refused by name later rather than passed over.
-    for cell in cells:
-        with suppress(ValueError):
-            yield float(cell.replace(",", ".").replace("−", "-").strip(" %'"))
+    return name in table.lists or 2 * len(numbers_among(cells)) >= max(1, sum(map(bool, cells)))

@@ -1,24 +1,34 @@
-"""Scores, labels and the columns beside them, from NPZ, NPY, CSV and Parquet files."""
+"""Scores, labels and the columns beside them, from NumPy files, tables and runs."""
 
-import os
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from surefoot._utils.labels import as_number, row_name, some
+from surefoot._utils.labels import as_number, encode_some, row_name, some
 from surefoot.errors import InputError
+from surefoot.io.paths import as_text
 from surefoot.io.scores import columns as layout
-from surefoot.io.tables.arrays import Archive, read_npy
+from surefoot.io.scores import shapes
+from surefoot.io.scores.joining import RightAnswers
+from surefoot.io.scores.label_files import read_labels
+from surefoot.io.store.outputs import FilePath, sidecar_path
+from surefoot.io.tables import columns
+from surefoot.io.tables.arrays import Archive, ArrayTable, read_npy
 from surefoot.io.tables.table import Table
 from surefoot.scores import Kind, Scores
 
-FilePath = str | os.PathLike[str]
-Source = Table | Archive | None
+if TYPE_CHECKING:
+    from surefoot.io.runs import Run
+
 KINDS: tuple[Kind, ...] = ("logits", "probabilities")
+ROUNDED_TIE = 0.0101  # two probabilities this close may have changed places when rounded
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,60 +36,100 @@ class ScoreFile:
     """A file's scores. Its labels and other columns are read only when asked for.
 
     Attributes:
+        table: Everything that has a value for each row.
         score_columns: The table columns or the NPZ array that the scores came from.
         label_column: The column or array of labels, if there is one.
-        single_column: Whether two classes were stored as one column.
+        reading: What was read as what, in sentences. Reading the labels adds one.
+        single_column: If two classes were stored as one column, the class that it was for.
         order_unstated: Whether only the places of a table's columns number its classes.
+        logged: The file's own predictions, if the scores contradict them; -1 where no class.
+        top1: Whether the file held only each row's prediction and its confidence.
+        run: The run whose sidecar the scores came from.
     """
 
     path: Path
     scores: Scores
-    source: Source
-    score_columns: tuple[str, ...]
-    label_column: str | None
-    single_column: bool
+    table: Table
+    score_columns: tuple[str, ...] = ()
+    label_column: str | None = None
+    reading: list[str] = field(default_factory=list)
+    single_column: int | None = None
     order_unstated: bool = False
+    logged: np.ndarray | None = None
+    top1: bool = False
+    archive: Archive | None = None
+    run: "Run | None" = None
+
+    @property
+    def source(self) -> Table:
+        return self.table
+
+    @property
+    def root(self) -> Path | None:
+        """The folder that the rows' paths start from, if that is known."""
+        return self.run.root if self.run else None
 
     @property
     def other_columns(self) -> list[str]:
         """The names of everything but the scores, labels included."""
-        source = self.source
-        names = [] if source is None else source if isinstance(source, Archive) else source.names
         scored = set(self.score_columns)
-        return [name for name in names if name not in scored]
+        return [name for name in self.archive or self.table.names if name not in scored]
 
     def column(self, name: str) -> list[str]:
         """Another column, or an NPZ array with a value for each row, as text."""
-        if self.source is not None and not isinstance(self.source, Archive):
-            return self.source.text(name)
-        if self.source is None or name not in self.other_columns:
-            others = some(self.other_columns) or "only scores"
-            raise InputError(f"{self.path} has no column {name!r}. It has {others}.")
-        values = self.source[name]
-        if values.shape not in ((len(self.scores),), (len(self.scores), 1)):
-            raise InputError(f"{name!r} in {self.path} does not have one value for each row.")
-        return list(values.ravel().astype(str).tolist())
+        return self.table.text(name)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """Such a column as numbers."""
+        return self.table.numbers([self.table.require(name)])[:, 0]
 
     def labels(self, file: FilePath | None = None, column: str | None = None) -> np.ndarray:
         """Column indices of the true classes, from `file` if given, or else from this one."""
+        indices = self.partial_labels(file, column)
+        if len(lacking := np.flatnonzero(indices < 0)):
+            raise InputError(f"There is no label for {row_name(lacking[0])} of {self.path}.")
+        return indices
+
+    def partial_labels(self, file: FilePath | None = None, column: str | None = None) -> np.ndarray:
+        """`labels`, with -1 for the rows that have none."""
         if file is not None:
-            labels = read_labels(file, column, len(self.scores), self.source)
-            if isinstance(self.source, Table) and self.scores.named:
-                labels = np.asarray(labels).astype(str)  # beside `prob_1,prob_2`, 1 is a name
-        elif self.source is None or self.label_column is None:
-            lacking = f"column {column!r}" if column else "labels"
+            labels, how = read_labels(Path(file), column, self.table, self.right_answers, self.root)
+            if self.archive is None and self.table.names and self.scores.named and not self.run:
+                labels = labels.astype(str)  # beside `prob_1,prob_2`, 1 is a name
+        elif self.label_column is None:
             raise InputError(
-                f"{self.path} has no {lacking}. Give a file of labels with --labels, "
-                "or name their column with --label-column."
+                f"{self.path} has no {f'column {column!r}' if column else 'labels'}. Give a file "
+                "of labels with --labels, or name their column with --label-column."
             )
-        elif isinstance(self.source, Archive):
-            labels = self.source[self.label_column]
         else:
-            labels = self.source.text(self.label_column)
+            labels = (
+                np.array(self.table.text(self.label_column), object)
+                if self.archive is None
+                else self.archive[self.label_column]
+            )
+            how = f"Labels: {self.label_column!r}."
+        self.reading.append(how)
         with naming(file or self.path):
-            indices = self.scores.encode_labels(labels)
-            if self.order_unstated and as_number(str(np.ravel(labels[:1])[0])) is not None:
-                layout.check_numbering(self.scores, indices)
+            return self._encoded(labels)
+
+    def right_answers(self, labels: list[str]) -> RightAnswers:
+        """Counts the right predictions under a join with these labels."""
+        return lambda rows: np.count_nonzero(
+            np.append(encode_some(labels, self.scores.classes), -1)[rows] == self.scores.predictions
+        )
+
+    def _encoded(self, labels: np.ndarray) -> np.ndarray:
+        blank = blank_rows(labels)
+        if len(blank) and blank.all():
+            raise InputError("No row of the scores has a label.")
+        if blank.any():
+            labels = np.where(blank, self.scores.classes[0], labels.astype(object))
+        indices = self.scores.encode_labels(labels)
+        given = ~blank if blank.any() else slice(None)
+        if self.order_unstated and as_number(str(np.ravel(labels[given])[0])) is not None:
+            layout.check_numbering(self.scores[given], indices[given])
+        if blank.any():
+            indices[blank] = -1
         return indices
 
 
@@ -89,6 +139,8 @@ def read_scores(
     kind: Kind | None = None,
     score_columns: str | None = None,
     label_column: str | None = None,
+    aside: Sequence[str | None] = (),
+    top1: bool = False,
 ) -> ScoreFile:
     """Read and check a file of scores. Large NumPy files are mapped, not loaded.
 
@@ -96,105 +148,92 @@ def read_scores(
         kind: What the values are. It counts only where the file does not say.
         score_columns: Names or wildcards, separated by commas; in an NPZ, one array's name.
         label_column: The labels' column or array. A file without it has no labels.
+        aside: Columns that hold no scores.
+        top1: Take a top-1 log too, and share the rest of each row among the other classes.
     """
-    return scores_in(open_source(path), Path(path), kind, score_columns, label_column)
-
-
-def open_source(path: FilePath, expected: Sequence[str] = ()) -> Source:
-    """The table or archive at `path`; None for an NPY file, which has no named parts."""
+    if kind not in (None, *KINDS):
+        raise InputError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")
     path = Path(path)
-    if path.suffix.lower() in (".npy", ".npz"):
-        return Archive(path) if path.suffix.lower() == ".npz" else None
+    if is_numpy(path):
+        return _from_numpy(path, kind, score_columns, label_column)
+    if sidecar_path(path).is_file() and not score_columns:
+        return _from_run(path)
+    table, reading = open_scores_table(path, kind, score_columns)
+    truth = table.find(label_column) if label_column else table.find(*columns.TRUE_LABELS)
+    if not score_columns and table.find(*columns.PREDICTIONS):
+        truth = truth or columns.find_labels(table)
+    if score_columns or (found := shapes.find_top1(table, kind, truth)) is None:
+        return read_score_columns(table, reading, kind, score_columns, label_column, aside)
+    if not top1:
+        raise InputError(
+            f"{path} is a top-1 log: {found.confidence!r} is the confidence of each row's "
+            "prediction. `evaluate` reads that, but this needs a score for every class."
+        )
+    with naming(path):
+        scores = found.as_scores()
+    return ScoreFile(
+        path, scores, table, (found.confidence,), truth, [*reading, str(found)], top1=True
+    )
+
+
+def is_numpy(path: Path) -> bool:
+    """Whether `path` is an NPY or NPZ file rather than a table."""
+    return path.suffix.lower() in (".npy", ".npz")
+
+
+def open_scores_table(
+    path: Path, kind: Kind | None, score_columns: str | None
+) -> tuple[Table, list[str]]:
+    """A table with one row for each item, and what had to be done to get it."""
     from surefoot.io.tables.files import open_table  # DuckDB is slow to import
 
-    return open_table(path, expected)
+    if not len(table := open_table(path)):
+        raise InputError(f"{path} has no rows.")
+    alone = not score_columns or table.find(score_columns)
+    wide = shapes.widened(table, kind) if alone else None
+    return (wide[0], [wide[1]]) if wide else (table, [])
 
 
-def scores_in(
-    source: Source,
-    path: Path,
+def read_score_columns(
+    table: Table,
+    reading: list[str],
     kind: Kind | None,
     score_columns: str | None,
     label_column: str | None,
-    aside: str | None = None,
+    aside: Sequence[str | None],
 ) -> ScoreFile:
-    """`read_scores`, for a source that is already open. The column `aside` holds no scores."""
-    if kind not in (None, *KINDS):
-        raise InputError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")
-    classes: Any = None
-    columns: list[str] = []
-    said = labels = None
-    if source is None:
-        values = read_npy(path)
-    elif isinstance(source, Archive):
-        columns = [_score_array(source, kind, score_columns)]
-        said = next((name for name in KINDS if name == columns[0]), None)
-        values, classes = source[columns[0]], source.get("classes")
-        wanted = [label_column] if label_column else ["labels", "label"]
-        labels = next((name for name in wanted if name in list(source)), None)
+    """`read_scores`, for a table that is open and has a score for every class."""
+    labels = table.find(label_column) if label_column else columns.find_labels(table)
+    if score_columns and not reading:
+        names = layout.pick_scores(table, score_columns, labels)
     else:
-        labels = source.find(label_column) if label_column else layout.find_labels(source, None)
-        if not len(source):
-            raise InputError(f"{path} has no rows.")
-        if score_columns:
-            columns = layout.pick_scores(source, score_columns, labels)
-        else:
-            columns = layout.find_scores(source, [labels, aside and source.find(aside)], kind)
-        columns = layout.in_class_order(columns)
-        kinds = set(map(layout.kind_named, columns))
-        said = kinds.pop() if len(kinds) == 1 else None
-        values = source.numbers(columns)
-        classes = layout.classes_named(columns) if len(columns) > 1 else None
-    if (kind := said or kind) is None:
-        raise InputError(
-            f"{path} does not say whether it holds logits or probabilities. "
-            "Add --kind logits or --kind probabilities."
-        )
-    with naming(path):
-        scores = Scores.of_kind(kind, values, None if classes is None else np.ravel(classes))
-    single = values.shape[1:] in ((), (1,))
-    unstated = isinstance(source, Table) and scores.named and not score_columns
-    unstated = unstated and as_number(scores.classes[0]) is None
-    return ScoreFile(path, scores, source, tuple(columns), labels, single, unstated)
+        names = layout.find_scores(table, [labels, *(a and table.find(a) for a in aside)], kind)
+    names = layout.in_class_order(names)
+    kinds = set(map(layout.kind_named, names))
+    kind = _stated(table.path, kinds.pop() if len(kinds) == 1 else None, kind)
+    values, single = table.numbers(names), None
+    classes = layout.classes_named(names) if len(names) > 1 else None
+    if values.shape[1] == 1:
+        classes, single = shapes.two_classes(table, names[0], labels), 1
+        if classes and list(map(as_number, classes)) == [1, 0]:
+            classes, single, values = None, 0, -values if kind == "logits" else 1 - values
+    with naming(table.path):
+        scores = Scores.of_kind(kind, values, classes)
+    of = "" if single is None else f" of the class {scores.classes[single]!r}"
+    reading = [*reading, f"Scores: {some(names)}, as {kind}{of}."]
+    logged = None if score_columns else _contradicted(table, scores, reading)
+    unstated = scores.named and not score_columns and as_number(scores.classes[0]) is None
+    unstated = unstated and single is None
+    return ScoreFile(
+        table.path, scores, table, tuple(names), labels, reading, single, unstated, logged
+    )
 
 
-def numbers_in(source: Source, path: Path, name: str | None) -> np.ndarray | None:
-    """The numeric column or array `name`, if one is asked for."""
-    if name is None:
-        return None
-    if source is not None and not isinstance(source, Archive):
-        return source.numbers([source.require(name)])[:, 0]
-    if source is None or name not in list(source) or source[name].dtype.kind not in "iuf":
-        raise InputError(f"{path} has no array of numbers named {name!r}.")
-    return source[name]
-
-
-def read_labels(path: FilePath, column: str | None, rows: int, beside: Source) -> Any:
-    """Labels from a file of their own, for the `rows` rows of scores in `beside`."""
-    source = open_source(path, [column or "label"])
-    if source is None:
-        return read_npy(Path(path))
-    if isinstance(source, Archive):
-        if (column or "labels") not in list(source):
-            raise InputError(f"{path} has no array {column or 'labels'!r}: {some(list(source))}.")
-        return source[column or "labels"]
-    from surefoot.io.tables.delimited import TextTable
-
-    name = layout.find_labels(source, column)
-    if name is None and len(source.names) > 1:
-        raise InputError(f"{path}: pick one of {some(source.names)} with --label-column.")
-    if name is None:
-        # One column under an unusual name: only its length tells whether that is a label too.
-        headless = isinstance(source, TextTable) and len(source) != rows
-        return (
-            TextTable(Path(path), header=False).text("0")
-            if headless
-            else source.text(*source.names)
-        )
-    labels = source.text(name)
-    if isinstance(beside, Table) and (key := layout.shared_key(source, beside)):
-        return [labels[row] for row in _matching_rows(source, beside, key)]
-    return labels
+def blank_rows(labels: np.ndarray) -> np.ndarray:
+    """Which labels are empty text. Numbers never are."""
+    if labels.dtype.kind not in "OU" or labels.ndim != 1:
+        return np.zeros(labels.shape[:1], bool)
+    return np.array([not label.strip() for label in labels.tolist()], bool)
 
 
 @contextmanager
@@ -206,32 +245,90 @@ def naming(path: FilePath) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
 
 
+def _from_numpy(path: Path, kind: Kind | None, asked: str | None, labels: str | None) -> ScoreFile:
+    archive, names, said, classes = None, (), None, None
+    if path.suffix.lower() == ".npy":
+        values, labels = read_npy(path), None
+    else:
+        archive = Archive(path)
+        if _is_sidecar(archive):
+            return _from_run(path)
+        name = _score_array(archive, kind, asked)
+        names, said = (name,), next((one for one in KINDS if one == name), None)
+        values, classes = archive[name], archive.get("classes")
+        labels = next(filter(archive.__contains__, [labels] if labels else columns.LABELS), None)
+    kind = _stated(path, said, kind)
+    with naming(path):
+        scores = Scores.of_kind(kind, values, None if classes is None else np.ravel(classes))
+    table = ArrayTable(path, archive or {}, len(scores))
+    single = 1 if values.shape[1:] in ((), (1,)) else None
+    reading = [f"Scores: {some(names) or path.name}, as {kind}."]
+    return ScoreFile(path, scores, table, names, labels, reading, single, archive=archive)
+
+
+def _is_sidecar(archive: Archive) -> bool:
+    return "logits" in archive and "run" in archive and archive["run"].tobytes().startswith(b'{"')
+
+
+def _from_run(path: Path) -> ScoreFile:
+    from surefoot.io.runs import read_run
+
+    run = read_run(path)
+    paths = np.array([as_text(name) for name in run.paths], object)
+    table = ArrayTable(path, {"path": paths, **run.columns}, len(paths))
+    edits = f", not the edits to {path.name}" if run.edited else ""
+    return ScoreFile(path, run.scores, table, reading=[f"Scores: the run's own{edits}."], run=run)
+
+
+def _stated(path: Path, by_file: Kind | None, by_user: Kind | None) -> Kind:
+    if (kind := by_file or by_user) is None:
+        raise InputError(
+            f"{path} does not say whether it holds logits or probabilities. "
+            "Add --kind logits or --kind probabilities."
+        )
+    return kind
+
+
 def _score_array(archive: Archive, kind: Kind | None, asked: str | None) -> str:
-    names = list(archive)
     for name in [asked] if asked else [kind, *KINDS, "scores", "arr_0"]:
-        if name in names:
+        if name in archive:
             return str(name)
     raise InputError(
         f"{archive.path} has no array named {repr(asked) if asked else 'logits or probabilities'}. "
-        f"Pick one of {some(names)} with --score-columns."
+        f"Pick one of {some(list(archive))} with --score-columns."
     )
 
 
-def _matching_rows(labels: Table, scores: Table, key: str) -> Sequence[int]:
-    """The row of `labels` for each row of `scores`."""
-    have, wanted = labels.text(key), scores.text(key)
-    if have == wanted:
-        return range(len(have))
-    rows = {value: row for row, value in enumerate(have)}
-    if len(rows) < len(have):
-        raise InputError(
-            f"{key!r} repeats in {labels.path} and differs from {key!r} in {scores.path}, "
-            "so their rows cannot be matched."
-        )
-    for row, value in enumerate(wanted):
-        if value not in rows:
-            raise InputError(
-                f"{labels.path} has no label for the {key!r} {value!r}, "
-                f"{row_name(row)} of {scores.path}."
-            )
-    return [rows[value] for value in wanted]
+def _contradicted(table: Table, scores: Scores, reading: list[str]) -> np.ndarray | None:
+    """The table's own predictions, if they are not the classes with the largest scores."""
+    column = table.find(*columns.PREDICTIONS)
+    if column is None or columns.holds_fractions(table.head[column]):
+        return None
+    logged = encode_some(table.text(column), scores.classes)
+    if logged.max() < 0 or (logged == scores.predictions).all():
+        return None
+    gaps = scores.confidence - np.exp(scores.log_probability_of(logged.clip(0)))
+    if not len(odd := np.flatnonzero((logged < 0) | (gaps > ROUNDED_TIE))):
+        return None
+    reading.append(
+        f"{column!r} is not the class with the largest score in {len(odd):,} of {len(scores):,} "
+        f"rows, such as {row_name(odd[0])}."
+    )
+    log.warning("%s: %s", table.path, reading[-1])
+    return logged
+
+
+def numbers_in(source: Any, path: Path, name: str | None) -> np.ndarray | None:
+    if name is None:
+        return None
+    if is_numpy(path):
+        return Archive(path)[name]
+    return open_scores_table(path, None, None)[0].numbers([name])[:, 0]
+
+
+def open_source(path: Path) -> Path:
+    return path
+
+
+def scores_in(source: Any, path: Path, kind: Any, names: Any, label: Any, aside: Any) -> ScoreFile:
+    return read_scores(path, kind=kind, score_columns=names, label_column=label, aside=[aside])

@@ -1,7 +1,7 @@
 """Calibrated probabilities, written with everything else that the input file held."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +14,17 @@ from surefoot.errors import InputError
 from surefoot.io.scores.columns import kind_named
 from surefoot.io.scores.files import KINDS, ScoreFile
 from surefoot.io.store import outputs
-from surefoot.io.tables.arrays import Archive, write_npy, write_npz
+from surefoot.io.tables.arrays import write_npy, write_npz
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 SUFFIXES = (*ARRAY_SUFFIXES, ".csv", ".tsv", ".parquet", ".jsonl")
 
 
-def check_output(path: Path) -> None:
+def check_output(path: Path, inputs: Iterable[Path | None] = ()) -> None:
     """Refuse a place or a suffix that cannot be written, before the work is done."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"Cannot write {path}: end its name in one of {', '.join(SUFFIXES)}.")
-    outputs.check_output(path)
+    outputs.check_output(path, inputs)
 
 
 def write_probabilities(
@@ -43,7 +43,7 @@ def write_probabilities(
         with progress.task("Calibrating", len(file.scores)) as advance:
             for rows in row_slices(len(file.scores), file.scores.n_classes, LARGE_CHUNK_CELLS):
                 block = probabilities(rows)
-                yield block[:, 1] if file.single_column else block
+                yield block if file.single_column is None else block[:, file.single_column]
                 advance(len(block))
 
     if path.suffix.lower() == ".npy":
@@ -60,32 +60,26 @@ def write_probabilities(
 
 
 def _other_arrays(file: ScoreFile, sets: np.ndarray | None) -> dict[str, np.ndarray]:
-    source, arrays = file.source, {}
+    read = file.table.array if file.archive is None else file.archive.__getitem__
     # Uncalibrated logits left beside the probabilities would be read in their place.
-    for name in (name for name in file.other_columns if name not in KINDS):
-        arrays[name] = source[name] if isinstance(source, Archive) else source.array(name)  # type: ignore[union-attr]
-    if file.scores.named and not isinstance(source, Archive):
+    arrays = {name: read(name) for name in file.other_columns if name not in KINDS}
+    if file.scores.named and file.archive is None:
         _add(arrays, {"classes": np.array(file.scores.classes)}, file)
     return arrays if sets is None else _add(arrays, {"sets": sets}, file)
 
 
 def _columns(file: ScoreFile, values: np.ndarray, sets: np.ndarray | None) -> dict[str, Any]:
-    source, columns = file.source, dict[str, Any]()
-    if isinstance(source, Archive):
-        for name in (name for name in file.other_columns if name != "classes"):
-            if source[name].shape in ((len(values),), (len(values), 1)):
-                columns[name] = source[name].ravel()
-    elif source is not None:
-        columns = {name: source.column(name) for name in file.other_columns}
+    table, scored = file.table, set(file.score_columns)
+    columns = {name: table.column(name) for name in table.names if name not in scored}
     _add(columns, dict(zip(_score_names(file, values.shape[1]), values.T, strict=True)), file)
     if sets is not None:
         classes = np.array(file.scores.classes)
         listed = [json.dumps(classes[row].tolist(), ensure_ascii=False) for row in sets]
         _add(columns, {"set": listed}, file)
-    if source is None or isinstance(source, Archive):
+    if file.archive is not None or not scored.intersection(table.names):
         return columns
     # The scores go where they stood.
-    place = {name: index for index, name in enumerate(source.names)} | {"set": len(source.names)}
+    place = {name: index for index, name in enumerate(table.names)} | {"set": len(table.names)}
     first = place[file.score_columns[0]]
     return {name: columns[name] for name in sorted(columns, key=lambda n: place.get(n, first))}
 
@@ -93,13 +87,11 @@ def _columns(file: ScoreFile, values: np.ndarray, sets: np.ndarray | None) -> di
 def _score_names(file: ScoreFile, count: int) -> list[str]:
     """A table's own column names, unless they say "logit"."""
     own = list(file.score_columns)
-    if (
-        not isinstance(file.source, Archive)
-        and len(own) == count
-        and kind_named(own[0]) != "logits"
-    ):
+    if file.archive is None and len(own) == count and kind_named(own[0]) != "logits":
         return own
-    return ["probability"] if count == 1 else [f"prob_{name}" for name in file.scores.classes]
+    if count == 1:
+        return ["probability" if file.single_column else "prob_0"]
+    return [f"prob_{name}" for name in file.scores.classes]
 
 
 def _add(columns: dict[str, Any], new: dict[str, Any], file: ScoreFile) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def check_output(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None
         raise InputError(f"Cannot write {path}: this command also reads it. Give a new name.")
     if not (sidecar_path(path).exists() or is_unedited(path)):
         raise InputError(
-            f"{path} exists, and has been edited or was not written by Surefoot. "
+            f"{path} exists, and may hold labels or other work: it is not as Surefoot wrote it. "
             "Give a new name, or delete it first."
         )
 

@@ -3,16 +3,18 @@
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from surefoot.errors import InputError
 from surefoot.io.store.outputs import output_path
+from surefoot.io.tables.table import HEAD_ROWS, Table
 
 MAP_FROM_BYTES = 2**26  # smaller NPZ members are read, which also verifies their checksum
 
@@ -39,17 +41,77 @@ class Archive(Mapping[str, np.ndarray]):
             with archive.open(member) as file:
                 return npy.read_array(file, allow_pickle=False)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._members
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        """An array's shape, without reading it."""
+        with (
+            _reading(self.path, name),
+            zipfile.ZipFile(self.path) as archive,
+            archive.open(self._members[name]) as file,
+        ):
+            return _header(file)[0]
+
     def _mapped(self, member: zipfile.ZipInfo) -> np.ndarray:
         with self.path.open("rb") as file:
             # A member's 30-byte header ends with the lengths of the two fields that follow it.
             file.seek(member.header_offset + 26)
             file.seek(sum(struct.unpack("<HH", file.read(4))), 1)
-            first = npy.read_magic(file) == (1, 0)
-            read_header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
-            shape, fortran, dtype = read_header(file)
+            shape, fortran, dtype = _header(file)
             if dtype.hasobject:
                 raise ValueError("Python objects")
             return np.memmap(self.path, dtype, "r", file.tell(), shape, "F" if fortran else "C")
+
+
+class ArrayTable(Table):
+    """Those of some named arrays that have one value for each of `rows` rows."""
+
+    def __init__(self, path: Path, arrays: Mapping[str, Any], rows: int) -> None:
+        self.path, self._arrays, self._rows = path, arrays, rows
+        shape = arrays.shape if isinstance(arrays, Archive) else lambda name: arrays[name].shape
+        self.names = [n for n in arrays if n != "classes" and shape(n) in ((rows,), (rows, 1))]
+
+    def __len__(self) -> int:
+        return self._rows
+
+    @cached_property
+    def head(self) -> dict[str, list[str]]:  # type: ignore[override]
+        head: dict[str, list[str]] = {name: [] for name in self.names}
+        for name in self.names:
+            with suppress(InputError):  # pickled, which matters only if the column is needed
+                head[name] = _as_text(self.array(name)[:HEAD_ROWS])
+        return head
+
+    def text(self, name: str) -> list[str]:
+        return _as_text(self.array(name))
+
+    def numbers(self, names: Sequence[str]) -> np.ndarray:
+        columns = [self.array(name) for name in names]
+        for name, column in zip(names, columns, strict=True):
+            if column.dtype.kind not in "biuf":
+                raise InputError(f"{name!r} in {self.path} does not hold numbers.")
+        return np.stack(columns, axis=1)
+
+    def column(self, name: str) -> np.ndarray:
+        return self.array(name)
+
+    def array(self, name: str) -> np.ndarray:
+        values = self._arrays[self.require(name)].ravel()
+        if values.dtype.kind == "S":
+            return np.strings.decode(values, errors="backslashreplace")
+        return values.astype(str) if values.dtype == object else values
+
+
+def _as_text(values: np.ndarray) -> list[str]:
+    cells = values.astype(str)
+    cells[values != values] = ""  # NaN and NaT
+    return list(cells.tolist())
+
+
+def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    first = npy.read_magic(file) == (1, 0)
+    return (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)
 
 
 def read_npy(path: Path) -> np.ndarray:

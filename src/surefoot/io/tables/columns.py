@@ -1,5 +1,6 @@
 """What people and their tools call a column, for every table that Surefoot reads."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -35,6 +36,10 @@ FILES = (
 )
 FOLDERS = ("relative_path", "directory", "dir", "subfolder", "folder")
 GROUPS = ("group",)
+ROW_NUMBERS = ("row", "index", "idx", "row_number", "row_index")
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[_ .-])?(ids?|uu?id|guid|key|index|idx)|row(.?number)?|unnamed: \d+)|.*[a-z](Id|ID)"
+)
 MEDIA_SUFFIXES = (
     ".jpg",
     ".jpeg",
@@ -75,6 +80,23 @@ def file_names(table: Table) -> list[str] | None:
         return names
     pairs = zip(table.text(folder), names, strict=True)
     return [f"{way}/{name}" if name and way.strip() else name for way, name in pairs]
+
+
+def find_predictions(table: Table, truth: str | None) -> str | None:
+    """The column of predicted classes. Beside the true ones in `truth`, it may be `label`."""
+    found = filter(None, map(table.find, (*PREDICTIONS, *LABELS[len(TRUE_LABELS) :])))
+    return next((n for n in found if n != truth and not holds_fractions(table.head[n])), None)
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a column is called like one that names or numbers its rows."""
+    return bool(_IDENTIFIER.fullmatch(name))
+
+
+def identifies(column: str) -> bool:
+    """Whether a column is called like one that names the rows, rather than counts them."""
+    counts = column.startswith("Unnamed: ") or is_one_of(column, ROW_NUMBERS)
+    return is_identifier(column) and not counts
 
 
 def holds_fractions(cells: Sequence[str]) -> bool:

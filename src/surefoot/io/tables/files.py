@@ -69,8 +69,8 @@ def check_table_path(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> 
 def write_table(columns: Mapping[str, Any], path: FilePath) -> None:
     """Write arrays, lists or `Column`s of one table as an output, in the format of the suffix.
 
-    None is a missing value. In a CSV, text that a spreadsheet would run gets a leading quote,
-    which reading takes off.
+    None and NaN are missing values. In a CSV, text that a spreadsheet would run gets a leading
+    quote, which reading takes off.
     """
     check_table_format(path)
     with output_path(path) as scratch:
@@ -100,7 +100,11 @@ def _write(columns: Mapping[str, Any], path: FilePath, scratch: Path) -> None:
             cells.append(identifier(column.name))
             continue
         name = f"surefoot_{len(arrays)}"
-        arrays[name], cast = _registrable(column)
+        values, cast = _registrable(column)
+        arrays[name] = np.asarray(values)
+        if np.ma.is_masked(values):  # DuckDB before 2.0 would write what lies under the mask
+            arrays[f"{name}_missing"] = np.ma.getmaskarray(values)
+            name = f"if({name}_missing, NULL, {name})"
         cells.append(name + cast)
     if len(set(map(len, arrays.values()))) > 1:
         raise InputError(f"Cannot write {path}: its columns differ in length.")
@@ -125,8 +129,11 @@ def _registrable(column: Any) -> tuple[np.ndarray, str]:
     """An array that DuckDB reads without pandas, and the cast that restores its type."""
     if hasattr(column, "dtype") and column.dtype.kind in "biuf":
         values = np.asanyarray(column)  # masked cells are written as missing
+        if values.dtype.kind == "f":
+            values = np.ma.masked_array(values, np.isnan(values))
         return values.astype(np.float32 if values.dtype == np.float16 else values.dtype, "C"), ""
     cells = np.array(column, dtype=object)
+    cells[cells != cells] = None  # NaN
     types = set(map(type, cells)) - {type(None)}
     if types <= {str}:
         return cells, "::VARCHAR"

@@ -1,0 +1,172 @@
+"""Tables with one column of scores: a top-1 log, a long table, or a task with two classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from surefoot._utils.labels import as_number, match_label, match_labels, some
+from surefoot._utils.validation import SLACK
+from surefoot.errors import InputError
+from surefoot.io.scores.columns import PREFIX, kind_named
+from surefoot.io.tables import columns
+from surefoot.io.tables.arrays import ArrayTable
+from surefoot.io.tables.table import Table
+from surefoot.scores import Kind, Scores
+
+CORRECT = ("correct", "is_correct")
+TELLING_ROWS = 20  # so many confidences do not sort by class by chance
+
+
+@dataclass(frozen=True)
+class Top1Log:
+    """The columns of a table that keeps only each row's prediction and its confidence."""
+
+    table: Table
+    confidence: str
+    predicted: str | None
+
+    def __str__(self) -> str:
+        predicted = f"{self.predicted!r} as the prediction and " if self.predicted else ""
+        return f"Read as a top-1 log, with {predicted}{self.confidence!r} as its confidence."
+
+    def as_scores(self) -> Scores:
+        """Probabilities that share what the prediction leaves evenly among the other classes."""
+        if self.predicted is None:
+            raise InputError(f"{self.table.path} has confidences but no column of predictions.")
+        names, predicted = np.unique(
+            match_labels(self.table.text(self.predicted)), return_inverse=True
+        )
+        classes = [*names.tolist(), *["(other)"] * (len(names) < 2)]
+        # Classes that are never predicted are unknown, so a confidence may be under 1 / C.
+        top = np.maximum(self.table.numbers([self.confidence]), 1.001 / len(classes))
+        chosen = predicted[:, None] == np.arange(len(classes))
+        values = np.where(chosen, top, (1 - top) / (len(classes) - 1))
+        return Scores.from_probabilities(values, classes)
+
+
+def find_top1(
+    table: Table, kind: Kind | None, truth: str | None, *, labelled: bool = False
+) -> Top1Log | None:
+    """The table as a top-1 log, if it is one.
+
+    Args:
+        truth: The column of true classes.
+        labelled: Whether another file has them.
+    """
+    if (score := _lone_score(table, kind)) is None:
+        return None
+    predicted = columns.find_predictions(table, truth)
+    log = Top1Log(table, score, predicted)
+    if columns.is_one_of(score, columns.CONFIDENCES):
+        return log
+    values = table.numbers([score])[:, 0]
+    if (
+        kind_named(score) == "logits"
+        or kind == "logits"
+        or not 0 <= values.min() <= values.max() <= 1
+    ):
+        return None
+    if predicted is None:
+        return log if table.find(*CORRECT) and not (truth or labelled) else None
+    names = np.array(match_labels(table.text(predicted)))
+    classes = _by_score(names, values)
+    if len(classes) > 2:
+        return log
+    if not columns.is_one_of(predicted, columns.PREDICTIONS) and not (truth or labelled):
+        # A lone `label` is the truth of a binary task, unless every score is a winner's.
+        sure = values.min() >= 0.5 and len(values) >= TELLING_ROWS
+        return log if sure and as_number(classes[0]) is None else None
+    if len(classes) == 1:
+        return log if values.min() >= 0.5 else None
+    thresholded = values[names == classes[0]].max() <= values[names == classes[1]].min()
+    if thresholded and (values.min() < 0.5 or len(values) >= TELLING_ROWS) and np.ptp(values):
+        return None
+    # Of two classes, the predicted one has at least half; but there may be others, never predicted.
+    return log if values.min() >= 0.5 or np.median(values[names == classes[0]]) >= 0.5 else None
+
+
+def two_classes(table: Table, score: str, truth: str | None) -> list[str] | None:
+    """The other class and then the one that a lone `score` is for, where the table tells."""
+    match = PREFIX.fullmatch(score)
+    own = match["name"] if match else ""
+    predicted = table.find(*columns.PREDICTIONS)
+    for column in filter(None, (predicted, truth)):
+        names = np.array(match_labels(table.text(column)))
+        classes = [name for name in dict.fromkeys(names.tolist()) if name]
+        if len(classes) == 2 and (scored := own and match_label(own, classes)):
+            return [*(name for name in classes if name != scored), scored]
+        if len(classes) == 2 and column == predicted and not own:
+            return [name for name in _by_score(names, table.numbers([score])[:, 0]) if name]
+    return ["1", "0"] if as_number(own) == 0 else None
+
+
+def widened(table: Table, kind: Kind | None) -> tuple[Table, str] | None:
+    """A long table, with a row for each item and class, as one with a row for each item."""
+    score, files = _lone_score(table, kind), columns.find_files(table)
+    named = [
+        n for n in table.names if columns.is_one_of(n, (*columns.LABELS, *columns.PREDICTIONS))
+    ]
+    ids = [n for n in table.names if n not in named and columns.is_identifier(n)]
+    for key in [files, *ids] if score and named else ():
+        if key is None or score is None:
+            continue
+        items, count = _codes((key == files and columns.file_names(table)) or table.text(key))
+        for column in named if len(table) >= 2 * count else ():
+            labels = match_labels(table.text(column))
+            classes, width = _codes(labels)
+            once_each = len(np.unique(items * width + classes)) == len(table)
+            if once_each and (wide := _pivot(table, score, column, items, classes, labels)):
+                return (
+                    wide,
+                    f"Read as a long table, with {score!r} for each {key!r} and {column!r}.",
+                )
+    return None
+
+
+def _pivot(
+    table: Table, score: str, column: str, items: np.ndarray, classes: np.ndarray, labels: list[str]
+) -> Table | None:
+    values, names = table.numbers([score])[:, 0], list(dict.fromkeys(labels))
+    matrix = np.full((items.max() + 1, len(names)), -np.inf)
+    matrix[items, classes] = values
+    first = np.unique(items, return_index=True)[1]
+    cells = {n: np.array(table.text(n), object) for n in table.names if n not in (score, column)}
+    kept = {name: c[first] for name, c in cells.items() if (c == c[first][items]).all()}
+    if matrix.size == len(values):
+        sure = columns.is_one_of(score, columns.CONFIDENCES)
+        prefix = {"logits": "logit", "probabilities": "prob", None: "prob" if sure else "score"}
+        kept |= {f"{prefix[kind_named(score)]}_{n}": matrix[:, k] for k, n in enumerate(names)}
+    elif values.min() >= 0 and np.bincount(items, values).max() <= 1 + SLACK:  # the top few
+        kept |= {"prediction": np.array(names)[matrix.argmax(1)], "confidence": matrix.max(1)}
+    elif kind_named(score) == "logits":
+        raise InputError(
+            f"{table.path} lacks the {score!r} of some of {some(names)} for some items."
+        )
+    else:
+        return None  # several detections in an image, each with its own answer
+    return ArrayTable(table.path, kept, len(first))
+
+
+def _lone_score(table: Table, kind: Kind | None) -> str | None:
+    """The confidence or score, unless the names or `kind` point to a column for each class."""
+    bare = [n for n in table.names if (match := PREFIX.fullmatch(n)) and not match["name"]]
+    score = table.find(*columns.CONFIDENCES) or (bare[0] if len(bare) == 1 else None)
+    others = [
+        name
+        for name, cells in table.head.items()
+        if name != score and (kind_named(name) or (kind and columns.holds_fractions(cells)))
+    ]
+    listed = set(table.lists) & set(table.names if kind else (*others, score))
+    return score if len(table) and len(others) < 2 and not listed else None
+
+
+def _by_score(names: np.ndarray, values: np.ndarray) -> list[str]:
+    """The classes that occur, from that with the lowest mean score."""
+    classes, codes = np.unique(names, return_inverse=True)
+    return list(classes[np.argsort(np.bincount(codes, values) / np.bincount(codes))].tolist())
+
+
+def _codes(cells: list[str]) -> tuple[np.ndarray, int]:
+    """Each cell's number, in order of first appearance, and how many there are."""
+    code: dict[str, int] = {}
+    return np.array([code.setdefault(cell, len(code)) for cell in cells]), len(code)
