@@ -90,6 +90,8 @@ def first_column(text, heading):
 @pytest.mark.parametrize("line", NAMES.strip().splitlines(), ids=lambda line: line.split()[0])
 def test_a_name_is_there_with_its_keywords(line):
     name, *keywords = line.split()
+    if "lightning" in name:
+        pytest.importorskip("lightning")
     found = resolve_name(f"surefoot.{name}")
     assert found is not None
     if keywords:
