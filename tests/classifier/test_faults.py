@@ -16,6 +16,7 @@ import pytest
 from PIL import Image
 
 IMAGES = 400
+LIMIT = 300  # seconds
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def cached(cache):
 def wait_for_more(cache, process, count):
     before = cached(cache)
     while cached(cache) < before + count:
-        assert process.poll() is None, process.communicate()
+        assert process.poll() is None, process.communicate(timeout=LIMIT)
         time.sleep(0.005)
 
 
@@ -61,7 +62,7 @@ def test_a_stopped_run_resumes(start, colours, empty_cache, monkeypatch, stop, c
     process = start("earlier.csv", preexec_fn=lambda: signal.signal(2, signal.default_int_handler))
     wait_for_more(empty_cache, process, 40)
     process.send_signal(stop)
-    assert "Traceback" not in process.communicate()[1]
+    assert "Traceback" not in process.communicate(timeout=LIMIT)[1]
     assert process.returncode == code
     assert (colours / "earlier.csv").read_bytes() == earlier
     missing = IMAGES - (cached(empty_cache) - before)
@@ -71,7 +72,7 @@ def test_a_stopped_run_resumes(start, colours, empty_cache, monkeypatch, stop, c
 
 def test_kills_at_random_moments_lose_nothing(start, colours, monkeypatch):
     began = time.monotonic()
-    start(images="test").communicate()
+    start(images="test").communicate(timeout=LIMIT)
     duration, earlier = time.monotonic() - began, (colours / "out.csv").read_bytes()
     seen = set()
     for moment in random.Random(0).sample(range(30, 200), 5):
@@ -79,7 +80,7 @@ def test_kills_at_random_moments_lose_nothing(start, colours, monkeypatch):
         with suppress(subprocess.TimeoutExpired):
             process.wait(duration * moment / 100)
         process.kill()
-        process.communicate()
+        process.communicate(timeout=LIMIT)
         seen.add((colours / "out.csv").read_bytes())
     start.here("out.csv")
     clean = from_nothing(start, colours, monkeypatch)
@@ -89,14 +90,14 @@ def test_kills_at_random_moments_lose_nothing(start, colours, monkeypatch):
 
 def test_two_runs_share_the_cache(start, colours):
     for process in [start("a.csv"), start("b.csv")]:
-        out, err = process.communicate()
+        out, err = process.communicate(timeout=LIMIT)
         assert process.returncode == 0, err
         assert json.loads(out)["images"] == IMAGES
     assert (colours / "a.csv").read_bytes() == (colours / "b.csv").read_bytes()
 
 
 def test_a_second_run_needs_no_pytorch(start):
-    out, imports = start(images="test", python=["-X", "importtime"]).communicate()
+    out, imports = start(images="test", python=["-X", "importtime"]).communicate(timeout=LIMIT)
     assert json.loads(out)["encoded"] == 0
     assert "numpy" in imports
     assert not {"torch", "transformers", "openvino"} & set(imports.split())
@@ -110,7 +111,7 @@ def test_a_full_disk_is_a_clear_error(start, colours, images, room):
         images,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, [room] * 2),
     )
-    err = process.communicate()[1]
+    err = process.communicate(timeout=LIMIT)[1]
     assert (process.returncode, err.count("\n")) == (2, 1), err
     assert (colours / "earlier.csv").read_bytes() == earlier
     assert not list(colours.glob(".surefoot-*"))
@@ -119,5 +120,5 @@ def test_a_full_disk_is_a_clear_error(start, colours, images, room):
 
 def test_a_cache_that_cannot_be_written_is_a_clear_error(start, colours):
     process = start(env=os.environ | {"SUREFOOT_CACHE": str(colours / "earlier.csv" / "cache")})
-    assert "set SUREFOOT_CACHE" in process.communicate()[1]
+    assert "set SUREFOOT_CACHE" in process.communicate(timeout=LIMIT)[1]
     assert process.returncode == 2

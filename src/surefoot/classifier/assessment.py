@@ -13,20 +13,30 @@ from surefoot.openset.selection import MAX_CANDIDATES, choose_to_label
 
 SUGGESTIONS_PER_CLASS = 4
 MIN_SUGGESTIONS = 60
+NOTABLE_LOSS = 0.03
 
 
 def estimate_accuracy(scored: Scored) -> Estimate:
     """The run's one estimate: of every row, with those that the user labelled counted as right."""
     if scored.labelled.all():
         return Estimate(1.0, 1.0, 1.0)
-    sample, head = scored.sample, scored.scorer.model.head
-    scores = scored.scores[scored.positions(sample)]
-    estimate = head.accuracy(scores, sample.views)
+    sample, model = scored.sample, scored.scorer.model
+    given = scored.scores[scored.positions(sample)]
+    full = model.head.predict(sample.views) if model.cascade else given
+    estimate = model.head.accuracy(full, sample.views)
+    # What the first stage loses is measured here, so that it shows on images unlike the fit's.
+    lost = float(np.mean(full.confidence - np.exp(full.log_probability_of(given.predictions))))
     confidence = scored.scores.confidence[~scored.labelled]
-    if len(scores) < len(confidence):
-        shift = confidence.mean() - scores.confidence.mean()
-        estimate = extrapolated(estimate, len(scores), len(confidence), shift)
-    confirmed = scored.scorer.model.origin.get("examples", {}).get("confirmed", ())
+    if model.cascade or len(given) < len(confidence):
+        shift = confidence.mean() - given.confidence.mean() - lost
+        estimate = extrapolated(estimate, len(given), len(confidence), shift)
+    if lost > NOTABLE_LOSS and estimate.evidence:
+        reason = (
+            f"{estimate.evidence.reason} The cascade costs about {100 * lost:.0f} points on these "
+            "images: fit again with them as the unlabelled ones, or pass --no-cascade."
+        )
+        estimate = replace(estimate, evidence=replace(estimate.evidence, reason=reason))
+    confirmed = model.origin.get("examples", {}).get("confirmed", ())
     return counted_as_right(doubted(estimate, confirmed), scored.labelled)
 
 

@@ -50,7 +50,8 @@ class Classifier:
         pid: Train a gradient-fitted head under the PID controller.
         cascade: Given many unlabelled images, let a small encoder answer for the easy ones.
         fast: Let it answer for more of them, at the cost of a point or two.
-        precision: "auto", "int8", "fp16" or "fp32".
+        precision: "int8", "mixed", "fp16" or "fp32". "auto" takes the fastest that a fit finds
+            safe on your images.
         ray: The address of a Ray cluster to encode on.
 
     Attributes:
@@ -108,10 +109,17 @@ class Classifier:
 
     @classmethod
     def load(
-        cls, folder: str | os.PathLike[str], *, precision: str = "auto", ray: str | None = None
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        cascade: bool = True,
+        precision: str = "auto",
+        ray: str | None = None,
     ) -> Self:
         """Read a model folder. It runs in the precision of its fit, where this machine can."""
-        return cls(precision=precision, ray=ray)._with_model(Model.load(folder))
+        model = Model.load(folder)
+        classifier = cls(cascade=cascade, precision=precision, ray=ray)
+        return classifier._with_model(model if cascade else replace(model, cascade=None))
 
     @property
     def model_(self) -> Model:
@@ -201,8 +209,7 @@ class Classifier:
         """
         listing = _listed(images)
         image_set = ImageSet(listing.names, listing.sources)
-        first = image_set.order[:ENCODED_AT_ONCE]
-        encoder = checked_encoder(self.settings, ImageSet([], []), image_set, first)
+        encoder = checked_encoder(self.settings, ImageSet([], []), image_set, ENCODED_AT_ONCE)
         for start in range(0, len(image_set), ENCODED_AT_ONCE):
             order = image_set.order[start : start + ENCODED_AT_ONCE]
             with progress.listening(progress.silent):

@@ -39,6 +39,16 @@ class EncodedExamples:
         numbers = [first.setdefault(g or row, len(first)) for row, g in enumerate(self.groups)]
         return np.array(numbers, np.int64)
 
+    def to_origin(self) -> dict[str, list[str] | list[bool]]:
+        """What a model and a run record of them."""
+        return {
+            "path": self.paths,
+            "label": self.labels,
+            "group": self.groups,
+            "digest": [digest.hex() for digest in self.batch.digests],
+            "confirmed": self.confirmed,
+        }
+
 
 def check_count(examples: Examples) -> None:
     """Refuse more examples than a head can take."""

@@ -1,7 +1,9 @@
 """From examples, class names and unlabelled images to a model."""
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,8 +11,8 @@ from surefoot import progress
 from surefoot._utils.labels import match_label, some
 from surefoot._utils.priors import parse_prior
 from surefoot.adapt import Head
-from surefoot.adapt.task import Task
-from surefoot.classifier import findings, methods, precision, tuning
+from surefoot.adapt.task import Task, Views, spread_over_classes
+from surefoot.classifier import cascade, findings, methods, precision, tuning
 from surefoot.classifier.examples import EncodedExamples, check_count, encode_examples
 from surefoot.classifier.image_set import Batch, ImageSet
 from surefoot.classifier.model import Model
@@ -27,6 +29,7 @@ from surefoot.encode.towers import ClipImageTower, DinoTower
 from surefoot.errors import InputError
 from surefoot.io.images.examples import Examples
 from surefoot.openset.novelty import Novelty
+from surefoot.scores import Scores
 
 # A larger pool adds little to a head, and would make time and memory grow with the folder.
 MAX_POOL = 10_000
@@ -42,113 +45,169 @@ def fit_model(
     """Fit on the examples, the `named` classes and a sample of the unlabelled images."""
     check_count(examples)
     classes = merge_names(examples.classes, named)
+    settings = _for_classes(settings, classes)
+    if examples.in_memory and settings.method in methods.PROMPT_TUNERS:
+        raise InputError(f"The prompt tuner {settings.method} needs its examples as files.")
+    text = TextSide(Checkpoint.resolve(settings.model), settings.template)
+    blank = _blank_task(settings, classes, text)  # first: a bad prompt should not wait for images
+
+    sampled = cascade.sample_size(settings, len(unlabelled), len(classes))
+    encoder = checked_encoder(settings, example_images, unlabelled, sampled or MAX_POOL)
+    taught = encode_examples(encoder, examples, example_images)
+    settings = replace(settings, model=text.checkpoint.name, precision=encoder.runtime.precision)
+    fit = _Fit(settings, text, blank, encoder, taught, example_images, unlabelled)
+    scorer = fit.with_cascade(sampled) if sampled else None
+    scorer = scorer or fit.without_cascade()
+    return scorer, fit.summary(scorer.model)
+
+
+def checked_encoder(
+    settings: Settings, examples: ImageSet, unlabelled: ImageSet, sampled: int
+) -> Encoder:
+    """In the precision asked for. For "auto", in the quickest that suits these images."""
+    shown = examples.pictures(np.arange(len(examples)))
+    pool = unlabelled.pictures(np.sort(unlabelled.order[:sampled]))
+    towers = image_towers(settings, [p.name for p in shown], [p.name for p in pool])
+    encoder = Encoder(towers, precision=settings.precision, ray=settings.ray)
+    if settings.precision != "auto":
+        return encoder
+    return precision.checked(encoder, shown, pool, fresh=examples.fresh)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A fit whose examples are encoded."""
+
+    settings: Settings
+    text: TextSide
+    blank: Task
+    encoder: Encoder
+    taught: EncodedExamples
+    example_images: ImageSet
+    unlabelled: ImageSet
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        column = {name: index for index, name in enumerate(self.blank.classes)}
+        return np.array([column[name] for name in self.taught.labels], np.int64)
+
+    def without_cascade(self) -> Scorer:
+        model = self._model(self._pool(MAX_POOL))
+        is_tuned = model.towers != self.encoder.towers
+        return Scorer(model, self._encoder(model.towers) if is_tuned else self.encoder)
+
+    def with_cascade(self, sampled: int) -> Scorer | None:
+        """None if the sample shows that a cascade would not pay."""
+        pool = self._pool(sampled)
+        if len(pool.rows) < sampled / 2:  # the rest were copies, examples or unreadable
+            return None
+        model, encoders = self._model(pool), {}
+        kept = spread_over_classes(self.labels)[: cascade.MAX_EXAMPLES]
+        examples = self.taught.batch.take(kept)
+
+        def views_of(tower: Tower) -> Views:
+            encoders[tower] = encoder = self._encoder([tower])
+            parts = [self.unlabelled.reread(encoder, pool)]
+            parts += [self.example_images.reread(encoder, examples)] if len(kept) else []
+            return {view: np.vstack([part[view] for part in parts]) for view in tower.views}
+
+        certain = self.labels[kept, None] == np.arange(len(model.classes))
+        logits, novelty = model.answer(pool.views)
+        first_stage = cascade.cheapest_cascade(
+            Checkpoint.resolve(checkpoint.DINOV2_CHECKPOINT),
+            views_of,
+            np.vstack([Scores.from_logits(logits).probabilities, certain]),
+            np.concatenate([novelty, np.zeros(len(kept))]),
+            pool.digests,
+            cascade.strictness_of(self.settings).tolerance,
+        )
+        if first_stage is None:
+            return None
+        return Scorer(
+            replace(model, cascade=first_stage), self.encoder, encoders[first_stage.tower]
+        )
+
+    def summary(self, model: Model) -> FitSummary:
+        held_out = getattr(model.head, "held_out_", None)
+        return FitSummary(
+            method=self.settings.method,
+            encoders=[tower.describe() for tower in model.towers],
+            precision=self.settings.precision,
+            first_stage=model.cascade and model.cascade.tower.describe(),
+            sent_on=model.cascade.student.sent_on if model.cascade else 1.0,
+            examples=dict.fromkeys(model.classes, 0) | Counter(self.taught.labels),
+            unlabelled=model.origin["unlabelled"],
+            encoded=len(self.example_images.fresh | self.unlabelled.fresh),
+            suspects=findings.suspects(held_out, self.labels, self.taught.paths),
+            skipped_examples=self.taught.skipped,
+            skipped_unlabelled=self.unlabelled.unreadable(),
+            held_out=findings.reliability(held_out, self.labels),
+            held_out_scores=held_out,
+        )
+
+    def _pool(self, limit: int) -> Batch:
+        """A sample without copies, and without the examples, which would vouch for themselves.
+
+        It is ordered by content, so that no folder name can reach a fit.
+        """
+        sample = self.unlabelled.read(self.encoder, self.unlabelled.order[:limit])
+        self.unlabelled.check_readable()
+        position = {digest: index for index, digest in enumerate(sample.digests)}
+        kept = sorted(position.keys() - set(self.taught.batch.digests))
+        return sample.take(np.array([position[digest] for digest in kept], np.int64))
+
+    def _model(self, pool: Batch) -> Model:
+        settings, taught, text = self.settings, self.taught, self.text
+        views = taught.batch.views or pool.views or self.blank.examples
+        none = {view: features[:0] for view, features in views.items()}
+        task = replace(
+            self.blank,
+            examples=taught.batch.views or none,
+            labels=self.labels,
+            groups=taught.group_numbers,
+            pool=pool.views or none,
+        )
+        head: Head
+        towers = self.encoder.towers
+        if settings.method in methods.PROMPT_TUNERS:
+            towers, text, head = tuning.fit_tuned(
+                settings, task=task, paths=taught.paths, text=text, encoder=self.encoder
+            )
+        else:
+            with progress.task("Fitting"):
+                head = methods.create_head(settings.method, pid=settings.pid).fit(task)
+        # A tuned tower's features are not those of `task`.
+        novelty = Novelty.fit(task) if towers == self.encoder.towers else None
+        origin = settings.to_origin() | {
+            "examples": taught.to_origin(),
+            "unlabelled": len(pool.rows),
+        }
+        return Model(task.classes, towers, head, text, novelty, origin)
+
+    def _encoder(self, towers: Sequence[Tower]) -> Encoder:
+        return Encoder(towers, precision=self.settings.precision, ray=self.settings.ray)
+
+
+def _for_classes(settings: Settings, classes: tuple[str, ...]) -> Settings:
+    """The settings with the background spelled as its class is, and the prior by class name."""
     background = settings.background and match_label(settings.background, classes)
     if settings.background is not None and not background:
         raise InputError(
             f"The background {settings.background!r} is not one of the classes {some(classes)}."
         )
-    if examples.in_memory and settings.method in methods.PROMPT_TUNERS:
-        raise InputError(f"The prompt tuner {settings.method} needs its examples as files.")
+    if settings.prior is None:
+        return replace(settings, background=background)
+    prior = dict(zip(classes, parse_prior(settings.prior, classes).tolist(), strict=True))
+    return replace(settings, background=background, prior=prior)
+
+
+def _blank_task(settings: Settings, classes: tuple[str, ...], text: TextSide) -> Task:
+    """The task, as yet without images."""
+    names, no_labels = text.embed(classes), np.zeros(0, np.int64)
+    no_images = {"embedding": names[:0]}
     prior = None if settings.prior is None else parse_prior(settings.prior, classes)
-    text = TextSide(Checkpoint.resolve(settings.model), settings.template)
-    names = text.embed(classes)  # first, since a bad prompt should not wait for the images
-
-    sample = np.sort(unlabelled.order[:MAX_POOL])
-    encoder = checked_encoder(settings, example_images, unlabelled, sample)
-    taught = encode_examples(encoder, examples, example_images)
-    pool = _distinct(unlabelled.read(encoder, sample), taught)
-    unlabelled.check_readable()
-    task = _task(classes, taught, pool, names, text.logit_scale(), prior)
-
-    head: Head
-    towers = encoder.towers
-    if settings.method in methods.PROMPT_TUNERS:
-        towers, text, head = tuning.fit_tuned(
-            settings, task=task, paths=taught.paths, text=text, encoder=encoder
-        )
-    else:
-        with progress.task("Fitting"):
-            head = methods.create_head(settings.method, pid=settings.pid).fit(task)
-    # A tuned tower's features are not those of `task`.
-    novelty = Novelty.fit(task) if towers == encoder.towers else None
-    if towers != encoder.towers:
-        encoder = Encoder(towers, precision=encoder.runtime.precision, ray=settings.ray)
-
-    used = replace(
-        settings,
-        model=text.checkpoint.name,
-        prior=None if prior is None else dict(zip(classes, prior.tolist(), strict=True)),
-        background=background,
-        precision=encoder.runtime.precision,
-    )
-    origin = used.to_origin()
-    origin["examples"] = {
-        "path": taught.paths,
-        "label": taught.labels,
-        "group": taught.groups,
-        "digest": [digest.hex() for digest in taught.batch.digests],
-        "confirmed": taught.confirmed,
-    }
-    held_out = getattr(head, "held_out_", None)
-    summary = FitSummary(
-        method=settings.method,
-        encoders=[tower.describe() for tower in towers],
-        precision=used.precision,
-        examples=dict.fromkeys(classes, 0) | Counter(taught.labels),
-        unlabelled=len(pool.rows),
-        encoded=len(example_images.fresh | unlabelled.fresh),
-        suspects=findings.suspects(held_out, task.labels, taught.paths),
-        skipped_examples=taught.skipped,
-        skipped_unlabelled=unlabelled.unreadable(),
-        held_out=findings.reliability(held_out, task.labels),
-        held_out_scores=held_out,
-    )
-    return Scorer(Model(classes, towers, head, text, novelty, origin), encoder), summary
-
-
-def checked_encoder(
-    settings: Settings, examples: ImageSet, unlabelled: ImageSet, sample: np.ndarray
-) -> Encoder:
-    """In the precision asked for. For "auto", in fp32 if less would harm these images."""
-    shown, pool = examples.pictures(np.arange(len(examples))), unlabelled.pictures(sample)
-    towers = image_towers(settings, [p.name for p in shown], [p.name for p in pool])
-    encoder = Encoder(towers, precision=settings.precision, ray=settings.ray)
-    if settings.precision == "auto" and not precision.is_enough(encoder, shown, pool):
-        return Encoder(towers, precision="fp32", ray=settings.ray)
-    examples.fresh |= encoder.fresh
-    return encoder
-
-
-def _distinct(pool: Batch, taught: EncodedExamples) -> Batch:
-    """The pool without copies, and without the examples, which would vouch for themselves.
-
-    It is ordered by content, so that no folder name can reach a fit.
-    """
-    position = {digest: index for index, digest in enumerate(pool.digests)}
-    kept = sorted(position.keys() - set(taught.batch.digests))
-    return pool.take(np.array([position[digest] for digest in kept], np.int64))
-
-
-def _task(
-    classes: tuple[str, ...],
-    taught: EncodedExamples,
-    pool: Batch,
-    names: np.ndarray,
-    logit_scale: float,
-    prior: np.ndarray | None,
-) -> Task:
-    views = taught.batch.views or pool.views or {"embedding": names}
-    none = {view: features[:0] for view, features in views.items()}
-    column = {name: index for index, name in enumerate(classes)}
     return Task(
-        classes=classes,
-        examples=taught.batch.views or none,
-        labels=np.array([column[name] for name in taught.labels], np.int64),
-        groups=taught.group_numbers,
-        pool=pool.views or none,
-        text=names,
-        logit_scale=logit_scale,
-        prior=prior,
+        classes, no_images, no_labels, no_labels, no_images, names, text.logit_scale(), prior
     )
 
 

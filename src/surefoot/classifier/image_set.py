@@ -108,6 +108,13 @@ class ImageSet:
         """The readable ones among `rows`, which are then held."""
         return Batch.joined(list(self.batches(encoder, rows, rows)))
 
+    def reread(self, encoder: Encoder, batch: Batch) -> Views:
+        """Another encoder's features of a batch, row for row."""
+        again = self.read(encoder, batch.rows)
+        for row in np.setdiff1d(batch.rows, again.rows).tolist():
+            raise InputError(f"Cannot read {self.names[row]} again: {self.failures[row]}.")
+        return again.take(np.searchsorted(again.rows, batch.rows)).views
+
     def check_readable(self) -> None:
         """Refuse a set whose images have all failed."""
         if self.names and len(self.failures) == len(self):

@@ -7,9 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from surefoot._utils.part import Part
-from surefoot.adapt import Head
+from surefoot.adapt import Head, Views
 from surefoot.classifier import kinds
+from surefoot.classifier.cascade import Cascade
 from surefoot.classifier.settings import prior_by_name
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower
@@ -25,6 +28,7 @@ class Model:
     Attributes:
         text: What turns new class names into embeddings, if the model can take any.
         novelty: What tells images that look like none of the classes.
+        cascade: The first stage, which spares most images the `towers`.
         origin: The settings and examples that it was fitted with.
     """
 
@@ -34,6 +38,7 @@ class Model:
     text: TextSide | None = None
     novelty: Novelty | None = None
     origin: dict[str, Any] = field(default_factory=dict)
+    cascade: Cascade | None = None
 
     @cached_property
     def labelled(self) -> dict[bytes, int]:
@@ -49,8 +54,13 @@ class Model:
             if confirmed and label in column
         }
 
+    def answer(self, views: Views) -> tuple[np.ndarray, np.ndarray]:
+        """The logits and novelty of images, by the full pass."""
+        logits = self.head.predict(views).logits
+        return logits, self.novelty.score(views) if self.novelty else np.zeros(len(logits))
+
     def with_classes(self, classes: tuple[str, ...]) -> Self:
-        """A model for other classes. Kept names keep their examples."""
+        """A model for other classes. Kept names keep their examples. It has no cascade."""
         if self.text is None:
             raise InputError(
                 "This model cannot read class names, so its classes are fixed. "
@@ -59,7 +69,7 @@ class Model:
         embeddings = self.text.embed(classes)
         head = self.head.with_classes(classes, embeddings)
         novelty = self.novelty and self.novelty.with_classes(self.classes, classes, embeddings)
-        return replace(self, classes=classes, head=head, novelty=novelty)
+        return replace(self, classes=classes, head=head, novelty=novelty, cascade=None)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model folder. An earlier model there stays whole until the last step."""
@@ -67,7 +77,12 @@ class Model:
         for checkpoint in (tower.checkpoint for tower in self.towers if tower.checkpoint):
             checkpoint.copy_into(Path(folder))
         towers = {str(index): tower.to_part() for index, tower in enumerate(self.towers)}
-        members = {"head": self.head, "text": self.text, "novelty": self.novelty}
+        members = {
+            "head": self.head,
+            "text": self.text,
+            "novelty": self.novelty,
+            "cascade": self.cascade,
+        }
         stored = {name: member.to_part() for name, member in members.items() if member}
         settings = {"classes": list(self.classes), "origin": self.origin}
         root = Part("classifier", settings, parts={"towers": Part("list", parts=towers), **stored})
@@ -79,11 +94,8 @@ class Model:
         root, folder = parts.load_folder(folder), Path(folder)
         with parts.reading(folder):
             towers = root.parts["towers"].parts.values()
-            head, text, novelty = (
-                root.parts["head"],
-                root.parts.get("text"),
-                root.parts.get("novelty"),
-            )
+            head = root.parts["head"]
+            text, novelty, cascade = map(root.parts.get, ("text", "novelty", "cascade"))
             side = kinds.class_of(text, kinds.TEXT_SIDES).from_part(text, folder) if text else None
             classes, origin = tuple(root.settings["classes"]), root.settings["origin"]
             return cls(
@@ -93,4 +105,5 @@ class Model:
                 side,
                 Novelty.from_part(novelty) if novelty else None,
                 origin | {"prior": prior_by_name(origin, classes)},
+                Cascade.from_part(cascade, folder) if cascade else None,
             )

@@ -29,6 +29,8 @@ class FitSummary:
     Attributes:
         encoders: The image encoders that the model runs.
         precision: What it runs them in.
+        first_stage: The cascade's encoder, if there is a cascade.
+        sent_on: The share of such images that then need the `encoders`.
         examples: The number of distinct examples of each class.
         unlabelled: The number of distinct unlabelled images that it learned from.
         encoded: How many of all those were new to the cache.
@@ -47,6 +49,8 @@ class FitSummary:
     skipped_unlabelled: list[Skipped]
     held_out: tuple[ReliabilityBin, ...] = ()
     held_out_scores: Scores | None = None
+    first_stage: str | None = None
+    sent_on: float = 1.0
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -16,6 +16,7 @@ from surefoot.encode.encoder import Encoder
 from surefoot.scores import Scores
 
 SAMPLE = 5000  # images whose features the estimate and the choice of questions look at
+CASCADE_SAMPLE = 1000  # fewer, since each of them needs the full pass
 MAX_CELLS_IN_MEMORY = 2**24  # a million images by a thousand classes would take 4 GB
 
 # Takes some rows of the image set, and their final scores.
@@ -43,7 +44,7 @@ class Scored:
     def sample(self) -> Batch:
         """A random sample of the images that the user has not labelled, with all their views."""
         order = self.images.order
-        rows = order[np.isin(order, self.rows[~self.labelled])][:SAMPLE]
+        rows = order[np.isin(order, self.rows[~self.labelled])][: self.scorer.sample_size]
         return self.images.read(self.scorer.encoder, rows)
 
     def positions(self, batch: Batch) -> np.ndarray:
@@ -57,14 +58,22 @@ class Scorer:
 
     model: Model
     encoder: Encoder
+    first_encoder: Encoder | None = None
 
     @classmethod
     def of(cls, model: Model, precision: str, ray: str | None) -> "Scorer":
         """Under "auto", the model runs in the precision of its fit."""
         # fp16 needs a GPU, so there "auto" stands: fp16 if there is one, and otherwise int8.
-        if precision == "auto" and model.origin.get("precision") in ("int8", "fp32"):
+        if precision == "auto" and model.origin.get("precision") in ("int8", "mixed", "fp32"):
             precision = model.origin["precision"]
-        return cls(model, Encoder(model.towers, precision=precision, ray=ray))
+        first = model.cascade and Encoder([model.cascade.tower], precision=precision, ray=ray)
+        return cls(model, Encoder(model.towers, precision=precision, ray=ray), first)
+
+    @property
+    def sample_size(self) -> int:
+        """At most the sample of the fit, so that `classify` encodes nothing for the estimate."""
+        cascade = self.model.cascade
+        return min(CASCADE_SAMPLE, len(cascade.learned_from)) if cascade else SAMPLE
 
     def score(
         self,
@@ -78,9 +87,14 @@ class Scorer:
             known: By row, the columns of labels that the user gave beside the model's examples.
         """
         model, answers = self.model, _Answers(self.model, len(images), known or {}, on_scores)
-        for batch in images.batches(self.encoder, images.order, images.order[:SAMPLE]):
-            novelty = model.novelty.score(batch.views) if model.novelty else 0
-            answers.add(batch, model.head.predict(batch.views).logits, novelty)
+        if model.cascade and self.first_encoder:
+            for batch in images.batches(self.first_encoder, images.order, images.order[:0]):
+                logits, novelty, sure = model.cascade.answer(batch.views, batch.digests)
+                if sure.any():
+                    answers.add(batch.take(sure), logits[sure], novelty[sure])
+        hold = images.order[: self.sample_size]
+        for batch in images.batches(self.encoder, answers.waiting(), hold):
+            answers.add(batch, *model.answer(batch.views))
         return answers.finished(self, images)
 
 
@@ -96,7 +110,7 @@ class _Answers:
         self._columns, self._done = np.full(count, -1), np.zeros(count, bool)
         self._columns[list(known)] = list(known.values())
 
-    def add(self, batch: Batch, logits: np.ndarray, novelty: np.ndarray | float) -> None:
+    def add(self, batch: Batch, logits: np.ndarray, novelty: np.ndarray) -> None:
         rows, logits, labelled = batch.rows, np.array(logits, np.float32), self._model.labelled
         for row, digest in zip(rows.tolist(), batch.digests, strict=True):
             self._digests[row] = digest
@@ -107,6 +121,9 @@ class _Answers:
         self._novelty[rows] = np.where(self._columns[rows] < 0, novelty, 0)
         if self._on_scores:
             self._on_scores(rows, Scores.from_logits(logits, self._model.classes))
+
+    def waiting(self) -> np.ndarray:
+        return np.flatnonzero(~self._done)
 
     def finished(self, scorer: Scorer, images: ImageSet) -> Scored:
         rows, model = np.flatnonzero(self._done), self._model

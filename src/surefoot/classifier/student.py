@@ -111,11 +111,16 @@ class Student:
         rare = draft.class_sizes[probabilities.argmax(axis=1)] < RARE_CLASS_SIZE
         in_sample = np.arange(len(margins)) < sampled
         rows = in_sample | rare
-        min_margin = safe_margin(margins[rows], columns[rows], probabilities[rows], sampled, tolerance)
+        min_margin = safe_margin(
+            margins[rows], columns[rows], probabilities[rows], sampled, tolerance
+        )
         sure = in_sample & (margins > min_margin)
         curve = _confidence_curve(pick(left_out, columns)[sure], pick(probabilities, columns)[sure])
         return replace(
-            draft, confidence_curve=curve, min_margin=min_margin, sent_on=float(1 - sure.sum() / sampled)
+            draft,
+            confidence_curve=curve,
+            min_margin=min_margin,
+            sent_on=float(1 - sure.sum() / sampled),
         )
 
     def answer(self, views: Views) -> Answers:

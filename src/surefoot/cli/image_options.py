@@ -68,9 +68,7 @@ Boxes = Annotated[
 ]
 Precision = Annotated[
     str,
-    typer.Option(
-        help="int8, fp16 or fp32. auto is int8 on a CPU and fp16 on a GPU, if a fit finds it safe."
-    ),
+    typer.Option(help="int8, mixed, fp16 or fp32. auto takes the fastest that a fit finds safe."),
 ]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Encode on this Ray cluster.")]
 TargetAccuracy = Annotated[

@@ -48,6 +48,7 @@ def fit_record(fit: "FitSummary") -> dict[str, Any]:
         "method": fit.method,
         "encoders": fit.encoders,
         "precision": fit.precision,
+        "cascade": fit.first_stage and {"first_stage": fit.first_stage, "sent_on": fit.sent_on},
         "examples": fit.examples,
         "unlabelled": fit.unlabelled,
         "encoded": fit.encoded,
@@ -108,6 +109,11 @@ def print_fit(summary: "FitSummary") -> None:
         + f" and {count(summary.unlabelled, 'unlabelled image')}"
         + f" (encoders: {', '.join(summary.encoders)}; {summary.precision})."
     )
+    if summary.first_stage:
+        print_line(
+            f"A first stage ({summary.first_stage}) answers for about {1 - summary.sent_on:.0%} "
+            "of such images, and sends the rest on to those."
+        )
     print_skipped("example", summary.skipped_examples)
     print_list(
         f"{count(len(summary.suspects), 'example')} may be mislabelled:",

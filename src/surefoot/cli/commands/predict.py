@@ -25,6 +25,7 @@ def predict(
     target_accuracy: options.TargetAccuracy = None,
     target_recall: options.TargetRecall = None,
     boxes: options.Boxes = None,
+    cascade: options.Cascade = True,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
     report: ReportOption = None,
@@ -37,7 +38,7 @@ def predict(
     from surefoot.classifier import Classifier
     from surefoot.io.runs.early_results import EarlyResults
 
-    classifier = Classifier.load(model, precision=precision, ray=ray)
+    classifier = Classifier.load(model, cascade=cascade, precision=precision, ray=ray)
     if classes is not None:
         classifier = classifier.with_classes(classes)
     if add_classes is not None:
