@@ -1,59 +1,53 @@
-"""Accuracy and ECE in int8 and with --fast, against `transformers`' ready float32 features.
+"""Error, accuracy and ECE in each precision of the CPU, and what the fit's check chooses.
 
-    python benchmarks/precision.py [SET ...]
+    python -m benchmarks.precision [SET ...]
 
-The second table magnifies int8's error, to show how much of it costs how much accuracy.
+The last table magnifies int8's error, to show how much of it costs how much accuracy. Features
+go through the cache, so only the first run takes long.
 """
 
 import sys
 
 import numpy as np
 
-from benchmarks.harness import IMAGE_SETS, print_table
+from benchmarks.encoder_waits import default_towers
+from benchmarks.harness import print_table
 from benchmarks.ready_features import ReadySet
-from surefoot import Classifier, metrics
+from surefoot import metrics
 from surefoot.adapt import DefaultHead
-from surefoot.classifier import Settings
-from surefoot.classifier.fitting import image_towers
-from surefoot.classifier.precision import relative_error
+from surefoot.classifier.precision import checked, relative_error
 from surefoot.encode.encoder import Encoder
 
-SEEDS, MAGNIFIED = range(3), (1, 2, 3, 5)
+SEEDS, SHOTS, MAGNIFIED = range(3), (1, 4, 16), (2, 3, 5)
 
 
-def graded(scores, truth):
-    return 100 * np.mean(scores.predictions == truth), 100 * metrics.ece(scores, truth)
-
-
-def on_features(data, views, shots):
+def graded(data, views, shots):
+    """Accuracy and ECE in points, as means over the seeds."""
     tasks = (data.task(shots, seed, **views) for seed in SEEDS)
-    return np.mean([graded(DefaultHead().fit(t).predict(t.pool), data.truth) for t in tasks], 0)
-
-
-def fast(data, seed):
-    classifier = Classifier(fast=True, template=data.template)
-    found = classifier.classify(data.root / "test", data.root / f"shots-16-seed-{seed}.csv")
-    truth = [found.scores.classes.index(path.split("/")[0]) for path in found.paths]
-    return graded(found.scores, np.array(truth)), " and ".join(classifier.summary_.encoders)
+    runs = (DefaultHead().fit(task).predict(task.pool) for task in tasks)
+    figures = [(np.mean(s.predictions == data.truth), metrics.ece(s, data.truth)) for s in runs]
+    return 100 * np.mean(figures, axis=0)
 
 
 def rows(name):
     data = ReadySet(name)
     paths = [str(data.root / path) for path in data.paths]
-    int8 = Encoder(image_towers(Settings(), paths, []), precision="int8").features(paths)
-    cells = [[on_features(data, views, shots) for shots in (1, 4, 16)] for views in ({}, int8)]
-    figures, kept = zip(*(fast(data, seed) for seed in SEEDS), strict=True)
-    means = [*np.mean(cells, axis=1), cells[0][-1], cells[1][-1], np.mean(figures, axis=0)]
-    losses = []
+    encoders = {p: Encoder(default_towers(), precision=p) for p in ("int8", "mixed", "fp32")}
+    features = {precision: encoder.features(paths) for precision, encoder in encoders.items()}
+    exact, cells = features["fp32"], []
+    for views in features.values():
+        accuracy, ece = np.mean([graded(data, views, shots) for shots in SHOTS], axis=0)
+        cells.append(f"{relative_error(exact, views, exact):.3f} / {accuracy:.1f} / {ece:.1f}")
+    best, losses = graded(data, exact, 4)[0], []
     for times in MAGNIFIED:
-        views = {view: x + times * (int8[view] - x) for view, x in data.views.items()}
-        loss = cells[0][1][0] - on_features(data, views, 4)[0]
-        losses.append(f"{relative_error(views, views, data.views):.2f} / {loss:.1f}")
-    return [name, *(f"{a:.1f} / {e:.1f}" for a, e in means), "; ".join(kept)], [name, *losses]
+        views = {view: x + times * (features["int8"][view] - x) for view, x in exact.items()}
+        loss = best - graded(data, views, 4)[0]
+        losses.append(f"{relative_error(views, views, exact):.2f} / {loss:.1f}")
+    chosen = checked(encoders["int8"], [], paths).runtime.precision
+    return [name, *cells, chosen], [name, *losses]
 
 
 if __name__ == "__main__":
-    accuracy, errors = zip(*map(rows, sys.argv[1:] or IMAGE_SETS), strict=True)
-    header = ["Set", "fp32", "int8", "fp32, 16", "int8, 16", "--fast, 16", "--fast ran"]
-    print_table(header, accuracy)
+    accuracy, errors = zip(*map(rows, sys.argv[1:] or ["solar_thermal"]), strict=True)
+    print_table(["Error / accuracy / ECE", "int8", "mixed", "fp32", "Chosen"], accuracy)
     print_table(["Error / points lost at 4 shots", *(f"{k}×" for k in MAGNIFIED)], errors)

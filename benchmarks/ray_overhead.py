@@ -1,6 +1,6 @@
 """The same images encoded here, and on a two-node Ray cluster that shares this machine's cores.
 
-python benchmarks/ray_overhead.py [IMAGES]
+python -m benchmarks.ray_overhead [IMAGES]
 """
 
 import os
@@ -9,9 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.encoder_waits import default_towers
 from benchmarks.harness import DATA, print_table
-from surefoot.classifier import Settings
-from surefoot.classifier.fitting import image_towers
 from surefoot.encode.encoder import Encoder
 from surefoot.io.images.folders import list_images
 
@@ -22,16 +21,13 @@ count = int(sys.argv[1]) if sys.argv[1:] else 512
 paths = list_images(DATA / "images/eurosat/test").paths[:count]
 with tempfile.TemporaryDirectory() as cache:
     os.environ["SUREFOOT_CACHE"] = cache
-    towers = image_towers(Settings(), paths, [])
-    Encoder(towers).encode(paths[:1])  # the export is not part of either time
+    towers = default_towers()
 
     def row(name, address):
         for file in Path(cache).glob("features.sqlite*"):
             file.unlink()
         began = time.perf_counter()
-        encoder = Encoder(towers, ray=address)
-        encoder.encode(paths)
-        encoded = len(encoder.fresh)
+        encoded = len(Encoder(towers, ray=address).encode(paths).fresh)
         return [name, encoded, f"{time.perf_counter() - began:.1f}"]
 
     local = row("Local", None)

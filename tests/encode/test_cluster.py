@@ -6,10 +6,13 @@ from pathlib import Path
 
 import local_cluster
 import pytest
+from safetensors.numpy import load
 
 from surefoot.encode import cluster
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
+from surefoot.encode.pictures import identify
+from surefoot.encode.pipeline import Request
 from surefoot.encode.towers import ClipImageTower
 from surefoot.io.images.folders import list_images
 
@@ -57,3 +60,16 @@ def test_two_nodes_give_the_local_result_though_a_worker_is_killed(
     assert killed
     assert len(set(arrived)) == len(arrived) == len(paths)
     assert all((x == expected_views[v]).all() for v, x in remote.read(expected.digests).items())
+
+
+def test_a_worker_never_opens_the_cache(tiny_siglip, colours, monkeypatch):
+    import pyarrow
+    from ray.cloudpickle import dumps, loads
+
+    encoder = Encoder([ClipImageTower(Checkpoint.resolve(tiny_siglip))], precision="int8")
+    (picture,) = identify([colours / "train/red/0.png"])
+    expected = encoder.features([picture])["embedding"]
+    monkeypatch.setattr("sqlite3.connect", None)
+    worker = cluster._Worker(loads(dumps(encoder.towers)), encoder.runtime)
+    (row,) = worker(pyarrow.table({"request": [dumps(Request(picture, (0,)))]})).to_pylist()
+    assert (load(row["views"])["embedding"].astype("f2") == expected).all()

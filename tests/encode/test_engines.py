@@ -126,7 +126,9 @@ def test_int8_holds_on_a_cpu_without_int8_instructions(tiny_siglip, paths, empty
     )
     limits = {"OV_CPU_MAX_ISA": "AVX2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
     command = [sys.executable, "-c", program, tiny_siglip, tmp_path / "views.npz", *paths]
-    subprocess.run(command, env=os.environ | limits, check=True)
-    exact = Encoder([ClipImageTower(Checkpoint.resolve(tiny_siglip))]).reference().features(paths)
+    subprocess.run(command, env=os.environ | limits, check=True, timeout=120)
+    exact = Encoder([ClipImageTower(Checkpoint.resolve(tiny_siglip))], precision="fp32").features(
+        paths
+    )
     for view, rows in np.load(tmp_path / "views.npz").items():
         assert cosines(rows, exact[view]).min() > 0.995

@@ -14,7 +14,7 @@ from surefoot.errors import InputError
 
 COMMANDS = (
     *("demo", "classify", "fit", "predict", "review", "export"),
-    *("evaluate", "calibrate", "estimate", "train", "benchmark"),
+    *("evaluate", "calibrate", "estimate", "train", "benchmark", "download"),
 )
 
 app = typer.Typer(

@@ -27,6 +27,11 @@ def has_openvino() -> bool:
     return find_spec("openvino") is not None
 
 
+def has_int8() -> bool:
+    """Whether int8 saves time. On Arm, OpenVINO only simulates it in floats."""
+    return has_openvino() and platform.machine().lower() in ("x86_64", "amd64")
+
+
 def accelerator() -> str | None:
     """The GPU that PyTorch can use, if any: "cuda" or "mps"."""
     # Windows, and Linux inside it, have no file that comes and goes with a GPU.

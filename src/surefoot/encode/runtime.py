@@ -47,7 +47,7 @@ class Runtime:
             )
         device = "cpu" if precision in CPU_PRECISIONS else hardware.accelerator() or "cpu"
         if precision == "auto":
-            precision = "fp16" if device != "cpu" else "int8" if hardware.has_openvino() else "fp32"
+            precision = "fp16" if device != "cpu" else "int8" if hardware.has_int8() else "fp32"
         if precision == "fp16" and device == "cpu":
             raise InputError("fp16 needs a GPU, and none was found. Use --precision int8 or fp32.")
         return cls(device, precision)
