@@ -1,4 +1,4 @@
-"""When each photo was taken, from its EXIF data."""
+"""When each photo or clip was taken, by the camera's clock."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,22 +8,28 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from surefoot import progress
+from surefoot.io.images import videos
 from surefoot.io.images.decoding import FORMATS, check_file
+
+# Many cameras write faulty EXIF data.
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 
 
 def capture_times(root: Path, paths: Sequence[str]) -> list[datetime | None]:
     """The time on the camera's clock for each image, or None where its file does not say."""
     times = []
-    with progress.task("Reading capture times", len(paths)) as advance, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")  # many cameras write faulty EXIF data
+    with progress.task("Reading capture times", len(paths)) as advance:
         for path in paths:
-            times.append(_capture_time(root / path))
+            times.append(capture_time(root / path))
             advance(1)
     return times
 
 
-def _capture_time(path: Path) -> datetime | None:
+def capture_time(path: str | Path) -> datetime | None:
+    """EXIF's time of a photo, or the creation time of a clip."""
     try:
+        if videos.is_video(path):
+            return videos.creation_time(path)
         check_file(path)
         with Image.open(path, formats=FORMATS) as image:
             tags = image.getexif().get_ifd(ExifTags.IFD.Exif)

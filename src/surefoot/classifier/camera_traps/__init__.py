@@ -1,0 +1,1 @@
+"""The main job on camera-trap cards: a few crops stand for each burst."""
