@@ -9,7 +9,7 @@ import numpy as np
 from joblib import cpu_count
 
 from surefoot import progress
-from surefoot.encode.cache import Cache, content_digest
+from surefoot.encode.cache import Cache, content_digest, fingerprint
 from surefoot.encode.pictures import Picture, identify
 from surefoot.io.images.capture_times import capture_time
 from surefoot.io.images.folders import Listing
@@ -115,7 +115,8 @@ def _read(
         ThreadPoolExecutor(cpu_count()),
     )
     with Cache() as cache, progress.task("Finding motion", total) as advance:
-        view = cache.view({"survey": VERSION, "network": [w.tolist() for w in motion.network()]})
+        network = fingerprint([weights.tolist() for weights in motion.network()])
+        view = cache.view({"survey": VERSION, "network": network})
         absent = cache.missing([view], keys.values())
         try:
             fresh = pool.map(Block.read, [block for block, key in keys.items() if key in absent])
