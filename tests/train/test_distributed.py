@@ -45,6 +45,7 @@ def test_two_processes_agree_with_each_other_and_with_one(tmp_path):
     finally:
         for worker in workers:
             worker.kill()
+            worker.wait(timeout=60)
     assert first == second
     assert json.loads(first) == pytest.approx(train(), rel=1e-4)
     assert json.loads(first)[0] > 2

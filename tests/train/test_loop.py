@@ -69,6 +69,25 @@ def test_test_images_play_no_part(noise):
     assert histories[0][-1].beta != 1
 
 
+def test_a_device_without_foreach_kernels_trains(noise, monkeypatch):
+    for check in ("_has_foreach_support", "_device_has_foreach_support"):  # as on Apple's GPUs
+        monkeypatch.setattr(torch.nn.utils.clip_grad, check, lambda *_: False)
+    training = Training(noise, replace(RECIPE, epochs=1), device="cpu")
+    training.run()
+    assert np.isfinite(training.history[0].loss)
+
+
+def test_the_published_rule_acts_once_an_epoch_on_all_validation_images(noise, monkeypatch):
+    monkeypatch.setattr("surefoot.train.loop.PERIOD", 1)
+    monkeypatch.setattr("surefoot.train.loop.MIN_VALIDATED", 2)
+    training, beta = Training(noise, replace(RECIPE, loss="pid-published"), device="cpu"), 1
+    training.run()
+    for epoch in training.history:
+        beta *= np.exp(3 * (epoch.confidence - epoch.accuracy))
+        assert epoch.beta == pytest.approx(beta, rel=1e-4)
+        assert epoch.accuracy * 15 == pytest.approx(round(epoch.accuracy * 15))
+
+
 def test_divergence_is_named(noise):
     with pytest.raises(InputError, match="Lower the learning rate"):
         Training(noise, replace(RECIPE, learning_rate=1e3, weight_decay=1e3)).run()

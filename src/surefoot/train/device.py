@@ -6,9 +6,9 @@ from surefoot.errors import InputError
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """The named device, checked; for "auto", CUDA if there is one and otherwise the CPU."""
+    """The named device, checked; for "auto", a CUDA or Apple GPU, or else the CPU."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
     try:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:

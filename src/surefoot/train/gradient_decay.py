@@ -65,11 +65,11 @@ class GradientDecayLoss(nn.CrossEntropyLoss):
         logits = input.to(torch.promote_types(input.dtype, torch.float32))
         if logits.ndim == 1:
             return self.forward(logits[None], target[None]).squeeze(0)
-        surprise = -logits.log_softmax(1)
+        nll = -logits.log_softmax(1)
         soft = target.is_floating_point()
-        losses, weights = (self._soft if soft else self._hard)(surprise, target)
+        losses, weights = (self._soft if soft else self._hard)(nll, target)
         if self.label_smoothing:
-            uniform = self._weighted(self._decay(surprise)).mean(1)
+            uniform = self._weighted(self._decay(nll)).mean(1)
             counted = 1 if soft else target != self.ignore_index
             losses = torch.lerp(losses, uniform * counted, self.label_smoothing)
         if self.reduction == "none":
@@ -80,22 +80,20 @@ class GradientDecayLoss(nn.CrossEntropyLoss):
         """The loss at β = 1, which can be compared between epochs."""
         return super().forward(input.float(), target)
 
-    def _hard(self, surprise: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    def _hard(self, nll: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         target = target.long()
         counted = target != self.ignore_index
         weights = counted if self.weight is None else self.weight[target * counted] * counted
-        picked = -functional.nll_loss(
-            surprise, target, ignore_index=self.ignore_index, reduction="none"
-        )
+        picked = -functional.nll_loss(nll, target, ignore_index=self.ignore_index, reduction="none")
         return self._decay(picked) * weights, weights
 
-    def _soft(self, surprise: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-        if target.shape != surprise.shape:
+    def _soft(self, nll: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+        if target.shape != nll.shape:
             raise InputError(
-                f"Soft targets must have the logits' shape {tuple(surprise.shape)}, not "
+                f"Soft targets must have the logits' shape {tuple(nll.shape)}, not "
                 f"{tuple(target.shape)}. Class indices must be integers."
             )
-        losses = (self._weighted(self._decay(surprise)) * target).sum(1)
+        losses = (self._weighted(self._decay(nll)) * target).sum(1)
         return losses, torch.ones_like(losses)
 
     def _weighted(self, losses: Tensor) -> Tensor:
@@ -103,11 +101,12 @@ class GradientDecayLoss(nn.CrossEntropyLoss):
             return losses
         return losses * self.weight.view(-1, *[1] * (losses.ndim - 2))
 
-    def _decay(self, surprise: Tensor) -> Tensor:
+    def _decay(self, nll: Tensor) -> Tensor:
         """ln(1 + (1 − p) / (β·p)), from −ln p."""
-        odds_against = surprise.clamp(max=_LINEAR_FROM).expm1()
-        beta = self._beta.to(surprise.dtype)
-        return (odds_against / beta).log1p() + (surprise - _LINEAR_FROM).relu()
+        # The linear part is what the cap removes, so the two slopes sum to 1 at the joint,
+        # whichever gradient PyTorch gives `clamp` there.
+        capped = nll.clamp(max=_LINEAR_FROM)
+        return (capped.expm1() / self._beta.to(nll.dtype)).log1p() + (nll - capped)
 
 
 def mean_gradient(beta: float) -> float:

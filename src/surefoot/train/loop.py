@@ -27,13 +27,13 @@ from surefoot.train.results import Epoch
 GRADIENT_NORM = 3.0  # as in the paper
 # A forward pass costs about a quarter of a training step, so this keeps validation near 5%.
 VALIDATED_SHARE = 0.2
-FEWEST_VALIDATED = 200  # in an epoch: with fewer, the gap is mostly noise
+MIN_VALIDATED = 200  # in an epoch: with fewer, the gap is mostly noise
 # Fewer validation images get gentler gains, since chasing their noise costs accuracy.
-TRUSTED = 300
+FULL_GAIN_VALIDATION = 300
 
 
 @dataclass(frozen=True)
-class _Stretch:
+class _Interval:
     """Training batches, and the validation rows that are looked at after them."""
 
     batches: list[np.ndarray]
@@ -72,10 +72,14 @@ class Training:
                 self.controller = PIDController(
                     self.loss,
                     self.optimizer,
-                    gains=Gains(*recipe.gains).times(min(1, len(dataset.validation) / TRUSTED)),
+                    gains=Gains(*recipe.gains).times(
+                        min(1, len(dataset.validation) / FULL_GAIN_VALIDATION)
+                    ),
                     compensate=recipe.compensate,
                     supply_decay=recipe.supply_decay,
                 )
+            elif recipe.loss == "pid-published":
+                self.controller = PIDController.as_published(self.loss, self.optimizer)
 
     def run(self, checkpoint: str | os.PathLike[str] | None = None) -> None:
         """Train to the end. With a `checkpoint` file, save after each epoch and resume from it."""
@@ -103,15 +107,15 @@ class Training:
 
     def train_epoch(self, advance: progress.Advance) -> None:
         """Train for one more epoch, and add it to `history`."""
-        stretches, losses, logits = self._stretches(), [], []
-        for stretch in stretches:
+        intervals, losses, logits = self._intervals(), [], []
+        for interval in intervals:
             self.network.train()
-            for rows in stretch.batches:
+            for rows in interval.batches:
                 losses.append(self._step(rows))
                 advance(len(rows))
-            logits.append(self.validate(stretch.validation))
+            logits.append(self.validate(interval.validation))
         seen = Scores.from_logits(torch.cat(logits).numpy())
-        labels = self.dataset.labels[np.concatenate([s.validation for s in stretches])]
+        labels = self.dataset.labels[np.concatenate([s.validation for s in intervals])]
         self.history.append(
             Epoch(
                 beta=getattr(self.loss, "beta", None),
@@ -134,16 +138,18 @@ class Training:
             self.controller.update(logits, self.dataset.labels[rows])
         return logits
 
-    def _stretches(self) -> list[_Stretch]:
+    def _intervals(self) -> list[_Interval]:
         batches = np.array_split(self.rows[torch.randperm(len(self.rows)).numpy()], self._steps)
         held = self.dataset.validation
-        count = min(len(held), max(round(VALIDATED_SHARE * len(self.rows)), FEWEST_VALIDATED))
+        if self.recipe.loss == "pid-published":  # which looks at all of them, once an epoch
+            return [_Interval(batches, held)]
+        count = min(len(held), max(round(VALIDATED_SHARE * len(self.rows)), MIN_VALIDATED))
         # Each epoch takes up the validation images where the last one stopped.
         validation = np.roll(held, -count * len(self.history))[:count]
         parts = min(math.ceil(self._steps / PERIOD), count)
         runs = np.array_split(np.arange(self._steps), parts)
         return [
-            _Stretch([batches[step] for step in steps], rows)
+            _Interval([batches[step] for step in steps], rows)
             for steps, rows in zip(runs, np.array_split(validation, parts), strict=True)
         ]
 
@@ -158,7 +164,7 @@ class Training:
         loss = apply_loss(self.loss, logits.float(), labels, features)
         self.optimizer.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_NORM, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_NORM)
         self.optimizer.step()
         self.scheduler.step()
         return loss.detach()

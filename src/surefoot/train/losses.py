@@ -19,10 +19,10 @@ class FocalLoss(nn.Module):
         self.gamma = gamma
 
     def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
-        surprise = functional.cross_entropy(logits.float(), labels, reduction="none")
+        nll = functional.cross_entropy(logits.float(), labels, reduction="none")
         # Kept above 0, where a power under 1 has an infinite slope.
-        miss = (-torch.expm1(-surprise)).clamp(min=torch.finfo(surprise.dtype).tiny)
-        return (miss**self.gamma * surprise).mean()
+        miss = (-torch.expm1(-nll)).clamp(min=torch.finfo(nll.dtype).tiny)
+        return (miss**self.gamma * nll).mean()
 
 
 class DCALoss(nn.Module):
@@ -87,6 +87,7 @@ class CenterLoss(nn.Module):
 # Each is built from the width of the features and the number of classes.
 LOSSES: dict[str, Callable[[int, int], nn.Module]] = {
     "pid": lambda *_: GradientDecayLoss(),
+    "pid-published": lambda *_: GradientDecayLoss(),
     "gradient-decay": lambda *_: GradientDecayLoss(),
     "cross-entropy": lambda *_: nn.CrossEntropyLoss(),
     "label-smoothing": lambda *_: nn.CrossEntropyLoss(label_smoothing=0.1),

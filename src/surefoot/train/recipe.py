@@ -12,7 +12,7 @@ AUGMENTATIONS = ("crop-flip", "crop", "flip", "none")
 SCHEDULES = ("cosine", "steps")
 IMAGE_SIZES = (32, 1024)
 # A small data set gets smaller batches, so that an epoch still has this many steps.
-FEWEST_STEPS, SMALLEST_BATCH = 16, 16
+MIN_STEPS, MIN_BATCH = 16, 16
 
 # Each optimiser's learning rate and weight decay: from scratch, and when fine-tuning.
 OPTIMIZERS = {
@@ -28,8 +28,9 @@ class Recipe:
 
     Attributes:
         model: One of `NETWORKS`, trained from scratch, or a checkpoint to fine-tune.
-        loss: A name in `losses.LOSSES`. "pid" is gradient decay under the controller.
-        beta: β for "gradient-decay", or the first β for "pid".
+        loss: A name in `losses.LOSSES`. "pid" is gradient decay under Surefoot's controller, and
+            "pid-published" under the rule of the authors' code.
+        beta: β for "gradient-decay", or the first β under a controller.
         schedule: "cosine", or "steps": a tenth of the rate at half and at three quarters.
         image_size: The side that images are resized to.
         train_images: Train on at most this many images.
@@ -57,7 +58,7 @@ class Recipe:
         choose(OPTIMIZERS, self.optimizer or "sgd", "optimiser")
         choose(dict.fromkeys(SCHEDULES), self.schedule, "schedule")
         choose(dict.fromkeys(AUGMENTATIONS), self.augment, "augmentation")
-        if self.beta != 1 and self.loss not in ("pid", "gradient-decay"):
+        if self.beta != 1 and self.loss not in ("pid", "pid-published", "gradient-decay"):
             raise InputError(f"The loss {self.loss} has no β. Use gradient-decay or pid.")
         ranges = {
             "learning_rate": (1e-12, 1e3),
@@ -82,7 +83,7 @@ class Recipe:
         optimizer = self.optimizer or ("adamw" if self.fine_tunes else "sgd")
         learning_rate, weight_decay = OPTIMIZERS[optimizer][self.fine_tunes]
         usual = 32 if self.fine_tunes else 100
-        batch_size = self.batch_size or min(usual, max(SMALLEST_BATCH, images // FEWEST_STEPS))
+        batch_size = self.batch_size or min(usual, max(MIN_BATCH, images // MIN_STEPS))
         if optimizer == "sgd" and batch_size < usual:
             learning_rate *= batch_size / usual
         defaults: dict[str, Any] = {

@@ -47,7 +47,8 @@ def test_a_fine_tuned_model_outlives_its_checkpoint(cli, colours, tiny_siglip, t
         "import sys; from surefoot import Classifier;"
         "Classifier.load(sys.argv[1]).predict(sys.argv[2]); assert 'torch' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", script, model, colours / "test"], check=True)
+    command = [sys.executable, "-c", script, model, colours / "test"]
+    subprocess.run(command, check=True, timeout=300)
 
 
 def test_the_summary_without_a_test_folder(cli, colours, tmp_path):

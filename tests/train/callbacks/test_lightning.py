@@ -33,9 +33,10 @@ class Module(lightning.LightningModule):
         return self.make(self.parameters(), lr=0.01)
 
 
-def fit(module, epochs, *, validate=True, **options):
+def fit(module, epochs, *, validate=True, strategy="auto", **options):
     trainer = lightning.Trainer(
         accelerator="cpu",
+        strategy=strategy,
         max_epochs=epochs,
         callbacks=[PIDCallback(**OPTIONS)],
         logger=False,
@@ -70,11 +71,16 @@ def test_it_equals_the_plain_loop(make):
     assert module.loss.beta == beta
 
 
-def test_a_resumed_fit_equals_an_uninterrupted_one(tmp_path):
+class RestoresLate(lightning.pytorch.strategies.SingleDeviceStrategy):
+    restore_checkpoint_after_setup = True  # as FSDP and DeepSpeed do
+
+
+@pytest.mark.parametrize("strategy", [lambda: "auto", RestoresLate])
+def test_a_resumed_fit_equals_an_uninterrupted_one(tmp_path, strategy):
     whole, resumed = Module(), Module()
     fit(whole, 4)
     fit(Module(), 2).save_checkpoint(tmp_path / "half.ckpt")
-    fit(resumed, 4, ckpt_path=tmp_path / "half.ckpt")
+    fit(resumed, 4, strategy=strategy(), ckpt_path=tmp_path / "half.ckpt")
     assert resumed.loss.beta == whole.loss.beta
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
 

@@ -64,6 +64,21 @@ def test_it_steers_by_the_evaluations_and_resumes(tmp_path, changes):
     torch.testing.assert_close(resumed.model.state_dict(), trainer.model.state_dict())
 
 
+@pytest.mark.parametrize("average", [True, False])
+def test_data_parallel_trains_as_one_device_does(tmp_path, monkeypatch, average):
+    def trained(batch):
+        options = {"optim": "sgd", "max_grad_norm": 0, "average_tokens_across_devices": average}
+        trainer = make_trainer(tmp_path, per_device_train_batch_size=batch, **options)
+        PIDCallback(trainer)
+        loss = trainer.train().training_loss
+        return loss, trainer.model.state_dict()
+
+    alone = trained(6)
+    # Without GPUs, DataParallel runs the whole batch, which gives what it would have gathered.
+    monkeypatch.setattr(transformers.TrainingArguments, "n_gpu", 3)
+    torch.testing.assert_close(trained(2), alone)
+
+
 def test_token_labels_with_padding(tmp_path):
     trainer = make_trainer(tmp_path)
     PIDCallback(trainer)

@@ -26,8 +26,8 @@ def train(
     loss: Annotated[
         str,
         Option(
-            help="pid, cross-entropy, gradient-decay, label-smoothing, focal, cosface, center "
-            "or dca."
+            help="pid, pid-published (the paper's rule), cross-entropy, gradient-decay, "
+            "label-smoothing, focal, cosface, center or dca."
         ),
     ] = "pid",
     beta: Annotated[float, Option(help="β for gradient-decay, or the first β for pid.")] = 1.0,
@@ -47,7 +47,7 @@ def train(
     ] = None,
     validation: Annotated[float, Option(help="The share of train/ that is held out.")] = 0.2,
     seed: Annotated[int, Option(help="Sets the first weights, the order and the crops.")] = 0,
-    device: Annotated[str, Option(help="auto, cpu, cuda, cuda:1 and so on.")] = "auto",
+    device: Annotated[str, Option(help="auto, cpu, mps, cuda, cuda:1 and so on.")] = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Train a network whose confidence matches its accuracy. Repeat the command to resume it."""

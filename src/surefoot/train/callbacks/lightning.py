@@ -34,11 +34,12 @@ class PIDCallback(Callback):
                 f"optimiser. It found {len(losses)} and {len(trainer.optimizers)}."
             )
         self.controller = PIDController(losses[0], trainer.optimizers[0], **self.options)
-        if self._restored:
-            self.controller.load_state_dict(self._restored)
-            self._restored = {}
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # No sooner: FSDP and DeepSpeed restore their callbacks after `on_fit_start`.
+        if self.controller and self._restored:
+            self.controller.load_state_dict(self._restored)
+            self._restored = {}
         if not trainer.enable_validation:
             raise InputError("PIDCallback needs a validation_step and validation data.")
 
@@ -60,10 +61,10 @@ class PIDCallback(Callback):
         pl_module.log_dict(values, sync_dist=True)
 
     def state_dict(self) -> dict[str, Any]:
-        return self.controller.state_dict() if self.controller else self._restored
+        return self._restored or (self.controller.state_dict() if self.controller else {})
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._restored = state_dict  # the optimiser does not exist yet
+        self._restored = state_dict
 
     def _observe(self, loss: Any, args: tuple[Any, ...], kwargs: dict[str, Any], _: Any) -> Tensor:
         assert self.controller

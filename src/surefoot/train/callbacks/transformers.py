@@ -36,6 +36,10 @@ class PIDCallback(TrainerCallback):
         self.options = options
         self.controller: PIDController | None = None
         self._first_beta, self._evaluating = self.loss.beta, False
+        self._replicas = max(trainer.args.n_gpu, 1)  # above 1 only under DataParallel
+        if self._replicas > 1:
+            # There is one process, so this only stops the Trainer rounding its count of labels.
+            trainer.args.average_tokens_across_devices = True
         trainer.compute_loss_func = self._compute_loss
         trainer.add_callback(self)
 
@@ -82,5 +86,7 @@ class PIDCallback(TrainerCallback):
             mean = self.loss.cross_entropy(logits, labels)
         if num_items_in_batch is None:
             return mean
-        # The Trainer sums over accumulated batches, and counts the labels in all of them.
-        return mean * (labels != self.loss.ignore_index).sum() / num_items_in_batch
+        # The Trainer sums over accumulated batches, and counts the labels in all of them. It also
+        # multiplies by the replicas, as if each gave a loss, but these logits are all of theirs.
+        counted = (labels != self.loss.ignore_index).sum()
+        return mean * counted / (num_items_in_batch * self._replicas)

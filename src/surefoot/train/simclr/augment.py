@@ -38,7 +38,7 @@ def zoom_and_flip(images: Tensor, size: int) -> Tensor:
     maps[:, 0, 2] = (1 - width) * _uniform(count, -1, 1)
     maps[:, 1, 2] = (1 - height) * _uniform(count, -1, 1)
     grid = functional.affine_grid(maps.to(images), [count, 3, size, size], align_corners=False)
-    return functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    return functional.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
 
 
 def jitter_colours(images: Tensor) -> Tensor:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from surefoot._utils.part import Part
-from surefoot.encode.cache import Cache, cache_folder, fingerprint
+from surefoot.encode.cache import cache_folder, fingerprint
 from surefoot.encode.checkpoint import Checkpoint
-from surefoot.encode.encoder import identify
+from surefoot.encode.pictures import identify
 from surefoot.encode.towers import ResNetTower
 from surefoot.io.store import parts
 from surefoot.train.simclr.pretraining import RESNET_CHECKPOINT, Schedule, pretrain
@@ -20,9 +20,7 @@ def simclr_tower(
     Only the images' content counts: not their names, their order, or copies among them.
     """
     resnet = Checkpoint.resolve(checkpoint)
-    with Cache() as cache:
-        digests, _ = identify(cache, paths)
-    by_content = dict(sorted((digest.hex(), paths[row]) for row, digest in digests.items()))
+    by_content = dict(sorted((p.digest.hex(), p.name) for p in identify(paths) if not p.failure))
     run = fingerprint([resnet.revision, asdict(schedule), list(by_content)])
     finished = cache_folder() / "training" / f"simclr-{run}.safetensors"
     if not finished.exists():
