@@ -1,18 +1,24 @@
-"""The peer: `transformers` in float32 with a scikit-learn probe, as a user would write it.
+"""The peer: `transformers` in float32, as a user would write it.
 
-python benchmarks/usual_pipeline.py EXAMPLES.csv IMAGES BATCH
+python -m benchmarks.usual_pipeline EXAMPLES.csv IMAGES COUNT
+
+It encodes COUNT random images, and prints how long the others would take. A probe on the
+features would add to its time.
 """
 
 import csv
+import json
+import random
 import sys
+import time
 from pathlib import Path
 
-import numpy as np
 import torch
 from PIL import Image
 from transformers import SiglipImageProcessorPil, SiglipVisionModel, logging
 
 CHECKPOINT = "google/siglip-base-patch16-224"
+BATCH = 8  # its best, from encoding.py
 logging.set_verbosity_error()  # it would list every text weight as unused
 
 
@@ -33,13 +39,12 @@ class Usual:
 
 
 if __name__ == "__main__":
-    from sklearn.linear_model import LogisticRegression
-
-    table, folder, batch = Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3])
-    rows = list(csv.DictReader(table.read_text().splitlines()))
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    usual = Usual()
-    examples = usual.embed([table.parent / row["path"] for row in rows], batch)
-    probe = LogisticRegression(C=100, max_iter=1000).fit(examples, [row["label"] for row in rows])
-    answers = probe.predict(usual.embed(paths, batch))
-    print(np.mean(answers == np.array([path.parent.name for path in paths])))
+    table, folder, count = Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3])
+    paths = [table.parent / row["path"] for row in csv.DictReader(table.read_text().splitlines())]
+    paths += sorted(path for path in folder.rglob("*") if path.is_file())
+    usual, sample = Usual(), random.Random(0).sample(paths, min(count, len(paths)))
+    usual.embed(sample[:BATCH], BATCH)
+    began = time.perf_counter()
+    usual.embed(sample[BATCH:], BATCH)
+    seconds_each = (time.perf_counter() - began) / len(sample[BATCH:])
+    print(json.dumps({"seconds_left": seconds_each * (len(paths) - len(sample))}))

@@ -91,3 +91,32 @@ def test_the_demo_prints_the_truth_beside_the_estimate(cli, tiny_siglip, tmp_pat
     assert record["images"] == len(rows(tmp_path / "demo/predictions.csv")) == 300
     assert 0.15 < record["true_accuracy"] <= 1
     assert "in use" in cli("demo", "--model", tiny_siglip, "--keep", tmp_path / "demo").err
+
+
+def test_examples_twice_and_a_file_of_names_are_all_used(classify, colours):
+    (colours / "more.csv").write_text("path,label\ntest/red/0.png,red\n")
+    (colours / "names.txt").write_text("teal\nsky blue\n")
+    record = classify("--examples", "more.csv", "--classes", "names.txt", "--json").json
+    assert record["fit"]["examples"] == {"blue": 4, "green": 4, "red": 5, "teal": 0, "sky blue": 0}
+    assert record["reviewed"] == 1
+
+
+def test_unread_videos_are_counted(classify, colours):
+    for index in range(25):
+        (colours / f"test/{index:02}.mp4").touch()
+    assert "25 files, such as 00.mp4: a video" in classify().out
+
+
+def test_another_tools_file_is_refused_before_the_work(classify, colours):
+    (colours / "out.csv").write_text("mine\n")
+    outcome = classify("-o", "out.csv", "--model", "./nowhere")
+    assert "was not written by Surefoot" in outcome.err
+    assert (colours / "out.csv").read_text() == "mine\n"
+
+
+def test_an_unchecked_estimate_says_so_first(cli, colours, tiny_siglip, monkeypatch):
+    monkeypatch.chdir(colours)
+    command = ["classify", "test", "--classes", "red,green,blue", "--model", tiny_siglip]
+    evidence, printed = cli(*command, "--json").json["evidence"], cli(*command).out
+    assert (evidence["cause"], evidence["reason"]) == ("unchecked", printed.splitlines()[0])
+    assert "uclear" not in printed

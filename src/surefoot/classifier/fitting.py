@@ -48,6 +48,8 @@ def fit_model(
     settings = _for_classes(settings, classes)
     if examples.in_memory and settings.method in methods.PROMPT_TUNERS:
         raise InputError(f"The prompt tuner {settings.method} needs its examples as files.")
+    if settings.ssl == "simclr" and (unlabelled or example_images).has_images_in_memory:
+        raise InputError("SimCLR needs its images as files.")
     text = TextSide(Checkpoint.resolve(settings.model), settings.template)
     blank = _blank_task(settings, classes, text)  # first: a bad prompt should not wait for images
 
