@@ -110,7 +110,7 @@ def test_unread_videos_are_counted(classify, colours):
 def test_another_tools_file_is_refused_before_the_work(classify, colours):
     (colours / "out.csv").write_text("mine\n")
     outcome = classify("-o", "out.csv", "--model", "./nowhere")
-    assert "was not written by Surefoot" in outcome.err
+    assert "out.csv exists" in outcome.err
     assert (colours / "out.csv").read_text() == "mine\n"
 
 
