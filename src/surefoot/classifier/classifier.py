@@ -11,6 +11,7 @@ import numpy as np
 from surefoot import progress
 from surefoot._utils.labels import match_label
 from surefoot._utils.priors import PriorLike
+from surefoot.classifier.camera_traps.job import CardsJob, encode_in_stretches
 from surefoot.classifier.fitting import checked_encoder, fit_model
 from surefoot.classifier.image_set import IMAGES_AT_ONCE, ImageSet
 from surefoot.classifier.model import Model
@@ -20,6 +21,7 @@ from surefoot.classifier.results import FitSummary, Predictions
 from surefoot.classifier.scoring import Scorer
 from surefoot.classifier.settings import Settings
 from surefoot.errors import InputError
+from surefoot.estimate.missed import check_recall
 from surefoot.estimate.outlook import check_target
 from surefoot.io.images.examples import Examples, ExampleSource, read_examples
 from surefoot.io.images.folders import Images, Listing, list_images
@@ -147,10 +149,11 @@ class Classifier:
             classes: Further classes, known by name alone, or a file that lists them.
             boxes: A detector's file of boxes for camera-trap images.
         """
-        listing = Listing(Path(), [], []) if unlabelled is None else _listed(unlabelled)
-        self._fit(
-            _read(examples, unlabelled), classes, listing, ImageSet(listing.names, listing.sources)
-        )
+        on_cards = self.settings.camera_trap or boxes is not None
+        listing = Listing(Path(), [], []) if unlabelled is None else _listed(unlabelled, on_cards)
+        taught = _read(examples, unlabelled, on_cards)
+        pool = CardsJob(listing, boxes, taught) if on_cards else _image_set(listing)
+        self._fit(taught, classes, listing, pool)
         return self
 
     def predict(
@@ -163,7 +166,7 @@ class Classifier:
         known: Mapping[str, str] | None = None,
         on_rows: OnRows | None = None,
     ) -> Predictions:
-        """Label images. An image's label and confidence never depend on the other images.
+        """Label images. Only on camera-trap cards does an image's answer depend on the others.
 
         Args:
             images: A folder, which is searched recursively; a file, PIL image, array or a file's
@@ -176,11 +179,20 @@ class Classifier:
             on_rows: Called with the columns path, label and confidence, as each run of about a
                 thousand images is done.
         """
-        scorer, listing = self._fitted(), _listed(images, target_accuracy)
-        # A program that sends frames from memory all day must not fill the disk with them.
-        cached = not 0 < len(listing.in_memory) <= IMAGES_AT_ONCE
-        image_set = ImageSet(listing.names, listing.sources, cached=cached)
-        predictions = predict(scorer, listing, image_set, known or {}, on_rows)
+        scorer, origin = self._fitted(), self.model_.origin
+        _check_targets(target_accuracy, target_recall, bool(origin.get("background")))
+        on_cards = bool(origin.get("camera_trap"))
+        if boxes is not None and not on_cards:
+            raise InputError("--boxes needs a model that was fitted with --camera-trap or --boxes.")
+        listing = _listed(images, on_cards)
+        if on_cards:
+            predictions = CardsJob(listing, boxes, Examples()).predict(scorer, known or {})
+        else:
+            # A program that sends frames from memory all day must not fill the disk with them.
+            cached = not 0 < len(listing.in_memory) <= IMAGES_AT_ONCE
+            predictions = predict(
+                scorer, listing, _image_set(listing, cached), known or {}, on_rows
+            )
         return replace(predictions, target_accuracy=target_accuracy, target_recall=target_recall)
 
     def classify(
@@ -196,10 +208,15 @@ class Classifier:
         on_rows: OnRows | None = None,
     ) -> Predictions:
         """`fit` with `images` as the unlabelled pool, then `predict`."""
-        listing = _listed(images, target_accuracy)
-        image_set = ImageSet(listing.names, listing.sources)
-        scorer = self._fit(_read(examples, images), classes, listing, image_set)
-        predictions = predict(scorer, listing, image_set, known or {}, on_rows)
+        on_cards = self.settings.camera_trap or boxes is not None
+        _check_targets(target_accuracy, target_recall, on_cards or bool(self.settings.background))
+        listing, taught = _listed(images, on_cards), _read(examples, images, on_cards)
+        pool = CardsJob(listing, boxes, taught) if on_cards else _image_set(listing)
+        scorer = self._fit(taught, classes, listing, pool)
+        if isinstance(pool, CardsJob):
+            predictions = pool.predict(scorer, known or {})
+        else:
+            predictions = predict(scorer, listing, pool, known or {}, on_rows)
         return replace(predictions, target_accuracy=target_accuracy, target_recall=target_recall)
 
     def encode(self, images: Images) -> Generator[list[str], None, None]:
@@ -207,8 +224,11 @@ class Classifier:
 
         Yields the names of the readable ones, a few at a time.
         """
-        listing = _listed(images)
-        image_set = ImageSet(listing.names, listing.sources)
+        listing = _listed(images, self.settings.camera_trap)
+        if self.settings.camera_trap:
+            yield from encode_in_stretches(self.settings, listing)
+            return
+        image_set = _image_set(listing)
         encoder = checked_encoder(self.settings, ImageSet([], []), image_set, ENCODED_AT_ONCE)
         for start in range(0, len(image_set), ENCODED_AT_ONCE):
             order = image_set.order[start : start + ENCODED_AT_ONCE]
@@ -221,8 +241,14 @@ class Classifier:
         return self._fitted().encoder.features(_listed(images).sources)
 
     def with_classes(self, classes: Names) -> Self:
-        """A classifier among these names alone. Those that it has keep their examples."""
-        return self._with_model(self.model_.with_classes(merge_names((), self._spelled(classes))))
+        """A classifier among these names alone. Those that it has keep their examples.
+
+        A background class stays, whether or not it is named.
+        """
+        names, background = self._spelled(classes), self.model_.origin.get("background")
+        if background and background not in names:
+            names = (*names, background)
+        return self._with_model(self.model_.with_classes(merge_names((), names)))
 
     def with_added_classes(self, classes: Names) -> Self:
         """A classifier that also knows these classes, by name."""
@@ -246,23 +272,35 @@ class Classifier:
         return classifier
 
     def _fit(
-        self, examples: Examples, classes: Names | None, listing: Listing, pool: ImageSet
+        self, examples: Examples, classes: Names | None, listing: Listing, pool: ImageSet | CardsJob
     ) -> Scorer:
-        shown = ImageSet(examples.paths, examples.sources)
-        scorer, summary = fit_model(self.settings, examples, parse_names(classes), shown, pool)
-        pool.fresh |= shown.fresh
+        if isinstance(pool, CardsJob):
+            scorer, summary = pool.fit(self.settings, parse_names(classes))
+        else:
+            shown = ImageSet(examples.paths, examples.sources)
+            scorer, summary = fit_model(self.settings, examples, parse_names(classes), shown, pool)
+            pool.fresh |= shown.fresh
         skipped = listing.skipped + summary.skipped_unlabelled
         self._scorer, self.summary_ = scorer, replace(summary, skipped_unlabelled=skipped)
         return scorer
 
 
-def _read(source: ExampleSource | None, images: Images | Listing | None) -> Examples:
+def _read(source: ExampleSource | None, images: Images | Listing | None, videos: bool) -> Examples:
     is_folder = isinstance(images, str | os.PathLike) and Path(images).is_dir()
     folder = Path(images).absolute() if is_folder else None
-    return Examples() if source is None else read_examples(source, folder)
+    return Examples() if source is None else read_examples(source, folder, videos=videos)
 
 
-def _listed(images: Images | Listing, target_accuracy: float | None = None) -> Listing:
-    if target_accuracy is not None:
-        check_target(target_accuracy)
-    return images if isinstance(images, Listing) else list_images(images)
+def _listed(images: Images | Listing, videos: bool = False) -> Listing:
+    return images if isinstance(images, Listing) else list_images(images, videos=videos)
+
+
+def _image_set(listing: Listing, cached: bool = True) -> ImageSet:
+    return ImageSet(listing.names, listing.sources, cached=cached)
+
+
+def _check_targets(accuracy: float | None, recall: float | None, has_background: bool) -> None:
+    if accuracy is not None:
+        check_target(accuracy)
+    if recall is not None:
+        check_recall(recall, has_background)

@@ -12,6 +12,7 @@ import numpy as np
 from surefoot._utils.notebook import Displayed
 from surefoot.classifier.findings import Suspect
 from surefoot.estimate import Estimate, nuclear_norm
+from surefoot.estimate.missed import Discards, not_background
 from surefoot.estimate.outlook import ClassOutlook, class_outlooks, safe_rows_to_check
 from surefoot.io.paths import Skipped, as_text
 from surefoot.io.runs import Run, write_run
@@ -20,6 +21,7 @@ from surefoot.openset.novelty import THRESHOLD
 from surefoot.scores import Scores
 
 DECIMALS = 4
+FRAME_COLUMNS = ("camera", "burst", "capture_time")
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,9 @@ class Predictions(Displayed):
         labelled: (N,) whether the label is the user's own.
         digests: What tells each image's content from any other.
         in_memory: The images that have no file, by their entry in `paths`.
+        frames: On camera-trap cards, each row's camera, burst, capture_time, box, video_time and
+            key_frame.
+        audited_missed: What an audit measured, which then stands for `missed`.
         encoded: How many images were new to the cache.
         origin: The model's settings and examples.
     """
@@ -81,6 +86,8 @@ class Predictions(Displayed):
     labelled: np.ndarray | None = None
     digests: Sequence[bytes] = ()
     in_memory: Mapping[str, Any] = field(default_factory=dict)
+    frames: Mapping[str, np.ndarray] = field(default_factory=dict)
+    audited_missed: Estimate | None = None
     target_accuracy: float | None = None
     target_recall: float | None = None
     skipped: list[Skipped] = field(default_factory=list)
@@ -144,12 +151,40 @@ class Predictions(Displayed):
         return nuclear_norm(self.scores)
 
     @cached_property
+    def not_background(self) -> np.ndarray | None:
+        """(N,) the chance that each image is not of the background class, if there is one."""
+        return None if self._background is None else not_background(self.scores, self._background)
+
+    @cached_property
     def check(self) -> np.ndarray | None:
-        """(N,) under a target accuracy, the images to check by eye so that the rest meet it."""
-        if self.target_accuracy is None:
+        """(N,) under a target accuracy or recall, the images to check so that the rest meet it."""
+        masks = []
+        if (target := self.target_accuracy) is not None:
+            accuracy = self.estimated_accuracy
+            masks.append(safe_rows_to_check(self.confidence, accuracy, target, self.labelled))
+        if self.target_recall is not None and self._discards:
+            masks.append(self._discards.to_check(self.target_recall))
+        return np.logical_or.reduce(masks) if masks else None
+
+    @cached_property
+    def missed(self) -> Estimate | None:
+        """Of all that is not background, the share that is called so and not marked to check.
+
+        On camera-trap cards it counts bursts.
+        """
+        return self.audited_missed or (self._discards and self._discards.missed(self.check))
+
+    @property
+    def _background(self) -> int | None:
+        name = self.origin.get("background")
+        return self.scores.classes.index(name) if name in self.scores.classes else None
+
+    @cached_property
+    def _discards(self) -> Discards | None:
+        if self._background is None:
             return None
-        accuracy = self.estimated_accuracy
-        return safe_rows_to_check(self.confidence, accuracy, self.target_accuracy, self.labelled)
+        accuracy, bursts = self.estimated_accuracy, self.frames.get("burst")
+        return Discards.of(self.scores, self._background, accuracy, self.labelled, bursts)
 
     def with_estimate(self, accuracy: Estimate) -> Self:
         """The same answers under another estimate of them all, such as one that was measured."""
@@ -169,12 +204,16 @@ class Predictions(Displayed):
             "confidence": self.confidence.round(DECIMALS),
             "runner_up": _names(self.scores, self.runner_up),
             "runner_up_confidence": second.round(DECIMALS),
+            "not_background": self.not_background,
+            **{name: self.frames[name].tolist() for name in FRAME_COLUMNS if self.frames},
             "novelty": None if self.novelty is None else self.novelty.round(DECIMALS),
             "unknown": self.unknown,
             "check": self.check,
             "label_next": ranks.tolist(),
             "reviewed": self.labelled if np.any(self.labelled) else None,
         }
+        if self.not_background is not None:
+            columns["not_background"] = self.not_background.round(DECIMALS)
         return {name: column for name, column in columns.items() if column is not None}
 
     def run(self) -> Run:
@@ -185,6 +224,7 @@ class Predictions(Displayed):
             "novelty": self.novelty,
             "unknown": self.unknown,
             "check": self.check,
+            **self.frames,
         }
         return Run(
             root=self.root,
@@ -195,6 +235,7 @@ class Predictions(Displayed):
             label_next=self.label_next.tolist(),
             accuracy=self.estimated_accuracy,
             columns={name: column for name, column in columns.items() if column is not None},
+            missed=self.missed,
             digests=self.digests,
         )
 

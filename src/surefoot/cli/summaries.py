@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from surefoot.cli.cards_output import cards_record, print_cards, print_checks
 from surefoot.cli.estimate_output import print_classes
 from surefoot.cli.output import print_line
 from surefoot.report.words import count
@@ -32,6 +33,8 @@ def predictions_record(
         "encoded": predictions.encoded,
         "estimated_accuracy": predictions.estimated_accuracy.bounds(),
         "evidence": predictions.estimated_accuracy.evidence,
+        "missed": predictions.missed and predictions.missed.bounds(),
+        **cards_record(predictions),
         "mean_confidence": predictions.confidence.mean(),
         "nuclear_norm": predictions.nuclear_norm,
         **{name: None if flag is None else flag.sum() for name, flag in flags.items()},
@@ -85,11 +88,8 @@ def print_predictions(
         print_fit(fit)
     if predictions.unknown is not None and predictions.unknown.any():
         print_line(f"Like none of the classes: {predictions.unknown.sum():,} (column unknown)")
-    if predictions.check is not None:
-        print_line(
-            f"To check by eye, so that the rest reach {predictions.target_accuracy:.1%}: "
-            f"{predictions.check.sum():,} (column check)"
-        )
+    print_cards(predictions)
+    print_checks(predictions)
     print_skipped("file", predictions.skipped)
     if output:
         print_line(f"Wrote {count(len(predictions), 'prediction')} to {output}")
