@@ -85,11 +85,11 @@ def match_labels(labels: Sequence[str], classes: Sequence[str] = ()) -> list[str
     """One spelling for each class: that in `classes`, or else the most usual one. "" stays."""
     find = _Finder(tuple(classes), indices=False)
     usual: dict[str, str] = {}
+    for label, _ in Counter(map(tidy, labels)).most_common():
+        usual.setdefault(label_key(label), label)
     spelled = {
-        label: classes[find[label]]
-        if find[label] >= 0
-        else usual.setdefault(label_key(label), tidy(label))
-        for label, _ in Counter(labels).most_common()
+        label: classes[find[label]] if find[label] >= 0 else usual[label_key(label)]
+        for label in set(labels)
     }
     return [spelled[label] for label in labels]
 

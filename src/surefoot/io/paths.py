@@ -72,12 +72,19 @@ def match_ends(wanted: Sequence[Parts], known: Sequence[tuple[Parts, int]]) -> l
     # Cameras reuse names, so `a/1.jpg` and `b/1.jpg` cannot both be the known `1.jpg`.
     longest = dict(sorted(fits.values()))
     ties = Counter(fits.values())
+    exact = {number for name, (number, shared) in fits.items() if shared == len(name)}
 
     def settled(name: Parts) -> int:
         number, shared = fits[name]
         if number < 0 or shared == len(name):
             return number
-        return NONE if shared < longest[number] else SEVERAL if ties[fits[name]] > 1 else number
+        return (
+            NONE
+            if shared < longest[number] or number in exact
+            else SEVERAL
+            if ties[fits[name]] > 1
+            else number
+        )
 
     return [settled(name) for name in wanted]
 

@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from surefoot import InputError
@@ -38,3 +40,23 @@ def test_raw_files_are_listed_as_skipped(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(InputError, match="nowhere does not exist"):
         list_images(tmp_path / "nowhere")
+
+
+def test_videos_and_absent_disks_are_listed(tmp_path):
+    touch(tmp_path, "a.jpg", "b.AVI", "notes.txt")
+    (tmp_path / "site2").symlink_to(tmp_path / "unplugged")
+    video, link = list_images(tmp_path).skipped
+    assert (video.path, link.path) == ("b.AVI", "site2")
+    assert "video" in video.reason
+    assert "unplugged, which is absent" in link.reason
+    assert list_images(tmp_path, videos=True).names == ["a.jpg", "b.AVI"]
+
+
+def test_images_in_memory_go_by_their_row(tmp_path):
+    pixels = np.zeros((5, 6, 3), np.uint8)
+    listing = list_images([pixels, tmp_path / "a.jpg", b"jpeg"])
+    assert listing.names == ["0", str(tmp_path / "a.jpg"), "2"]
+    assert listing.take([2, 1]).sources == [b"jpeg", str(tmp_path / "a.jpg")]
+    frame = pd.DataFrame({"image": [{"bytes": b"jpeg", "path": "a.jpg"}]})
+    for images, count in ((pixels, 1), (np.stack([pixels] * 2), 2), (b"jpeg", 1), (frame, 1)):
+        assert len(list_images(images).in_memory) == count

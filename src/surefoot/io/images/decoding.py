@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pillow_heif
-import simplejpeg
-from PIL import ExifTags, Image, ImageCms, PngImagePlugin
+from PIL import ExifTags, Image, ImageCms
 
 from surefoot.errors import InputError
 from surefoot.io.images.bit_depth import to_8_bits
+from surefoot.io.images.damage import JPEG_END, JPEG_START, has_lost_data, without_metadata
 
 # Above the largest phone sensors, which have 200 megapixels.
 MAX_PIXELS = 250_000_000
@@ -22,8 +22,6 @@ MAX_FILE_BYTES = 2_000_000_000
 # Named so that a mislabelled file never reaches a plugin that starts another program (EPS).
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
-_LOST_DATA = ("premature end", "instead of rst", "bad huffman")  # in libjpeg's warnings
 _COLOUR_INFO = {"icc_profile", "transparency"}
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -40,8 +38,7 @@ pillow_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-# Metadata that is large or broken says nothing against the pixels.
-PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
+# Broken EXIF says nothing against the pixels.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
 
 
@@ -86,7 +83,12 @@ def decode_image(content: bytes, *, min_side: int | None = None) -> Image.Image:
     With `min_side`, a large JPEG is decoded at a reduced size that is no smaller than that.
     """
     with _explaining():
-        return _to_rgb(_open_deep(content) or _upright(_open(content, min_side)))
+        try:
+            return _decode(content, min_side)
+        except Exception:  # Pillow refuses a whole file for one odd chunk or a large profile
+            if (bare := without_metadata(content)) == content:
+                raise
+            return _decode(bare, min_side)
 
 
 def from_memory(image: Image.Image | np.ndarray) -> Image.Image:
@@ -124,38 +126,27 @@ def _explaining() -> Iterator[None]:
         raise UnreadableImage(f"damaged image: {error}") from error
 
 
+def _decode(content: bytes, min_side: int | None) -> Image.Image:
+    return _to_rgb(_open_deep(content) or _upright(_open(content, min_side)))
+
+
 def _check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise UnreadableImage(f"{width} × {height} is over the limit of {MAX_PIXELS:,} pixels")
 
 
 def _open(content: bytes, min_side: int | None) -> Image.Image:
-    is_jpeg = content.startswith(_JPEG_START)
-    if is_jpeg and not content.endswith(_JPEG_END):
-        content += _JPEG_END  # some cameras leave it out, and a second one does no harm
+    is_jpeg = content.startswith(JPEG_START)
+    if is_jpeg and not content.endswith(JPEG_END):
+        content += JPEG_END  # some cameras leave it out, and a second one does no harm
     image = Image.open(io.BytesIO(content), formats=FORMATS)
     _check_size(*image.size)
     if min_side:
         image.draft(None, (min_side, min_side))
     image.load()
-    if is_jpeg:
-        _check_whole(image, content)
+    if is_jpeg and has_lost_data(image, content):
+        raise UnreadableImage("damaged image: its data is truncated")
     return image
-
-
-def _check_whole(jpeg: Image.Image, content: bytes) -> None:
-    """libjpeg makes up what is missing, with a warning that Pillow drops: ask a strict decoder.
-
-    A baseline image that lacks data ends in mid-grey, so most files are spared this.
-    """
-    last = np.array(jpeg.getpixel((jpeg.width - 1, jpeg.height - 1)))
-    if jpeg.info.get("progressive") or (np.abs(last - 128) <= 1).all():
-        try:
-            colours = "CMYK" if jpeg.mode == "CMYK" else "GRAY"
-            simplejpeg.decode_jpeg(content, colours, min_height=1, min_width=1, strict=True)
-        except ValueError as warning:
-            if any(words in str(warning).lower() for words in _LOST_DATA):
-                raise UnreadableImage("damaged image: its data is truncated") from warning
 
 
 def _orientation(image: Image.Image) -> int:

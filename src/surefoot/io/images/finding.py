@@ -17,11 +17,11 @@ REASONS = {
 def find_files(names: Sequence[str], folders: Sequence[Path]) -> tuple[list[str], dict[int, str]]:
     """The absolute path for each name, and by row the reasons why some have none.
 
-    A name is taken as typed, from the one of `folders` that holds the most of them. Failing
+    A name is taken as typed, from the first of `folders` that holds half of them. Failing
     that, as with a path from another machine, it means the one file below them that ends alike.
     """
     typed = [[as_typed(name, folder) for name in names] for folder in dict.fromkeys(folders)]
-    typed.sort(key=lambda paths: paths.count(None))
+    typed.sort(key=lambda paths: max(paths.count(None), len(names) / 2))
     paths = typed[0]
     # Cameras reuse file names, so a bare one that is gone from its table's folder stays lost.
     settled = any(path and _is_bare(name) for name, path in zip(names, paths, strict=True))

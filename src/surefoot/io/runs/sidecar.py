@@ -100,19 +100,19 @@ def _replace_both(table: Path, new_table: Path, new_sidecar: Path) -> bool:
     written, sidecar = None, sidecar_path(table)
     with suppress(InputError, OSError, KeyError, ValueError):
         written = _record(Archive(sidecar))["table_digest"]
-    with atomic.scratch_beside(sidecar) as earlier, suppress(PermissionError):
-        if not outputs.is_unedited(table) and file_digest(table).hex() != written:
-            outputs.set_aside(table)
+    edited = not outputs.is_unedited(table) and file_digest(table).hex() != written
+    with atomic.scratch_beside(sidecar) as earlier:
         if sidecar.exists():
             shutil.copyfile(sidecar, earlier)
         if not atomic.replace(new_sidecar, sidecar):
             return False
-        if atomic.replace(new_table, table.resolve()):
-            return True
-        sidecar.replace(new_sidecar)
-        if earlier.exists():
-            earlier.replace(sidecar)
-    return False
+        kept = outputs.set_aside(table) if edited else None
+        done = (not edited or kept is not None) and atomic.replace(new_table, table.resolve())
+        if not done:
+            sidecar.replace(new_sidecar)
+        if earlier.exists() and (kept or not done):
+            earlier.replace(sidecar_path(kept or table))
+    return done
 
 
 def _arrays(run: Run, table: Path, table_digest: bytes) -> dict[str, Any]:

@@ -45,7 +45,16 @@ def write_sheet(audit: Audit, file: ScoreFile, path: Path) -> None:
 
 
 def read_sheet(path: Path, file: ScoreFile, chances: np.ndarray) -> tuple[Audit, np.ndarray]:
-    """The audit, and 1, 0 or NaN for whether each row is right, down to the last with a label."""
+    return read_audit(path, file, chances)[:2]
+
+
+def read_audit(
+    path: Path, file: ScoreFile, chances: np.ndarray
+) -> tuple[Audit, np.ndarray, np.ndarray]:
+    """The audit, and two values for each of its rows, down to the last with a label.
+
+    They are 1, 0 or NaN for whether it is right, and its true column, or -1 if it has none.
+    """
     table, scores = open_table(path, [LABELS]), file.scores
     labels = table.text(column := table.find("label", *LABELS) or "label")
     given = np.array([label.strip() != "" for label in labels], bool)
@@ -70,9 +79,10 @@ def read_sheet(path: Path, file: ScoreFile, chances: np.ndarray) -> tuple[Audit,
     else:
         with naming(path):
             audit = Audit.of_rows(scores, rows, chances)
-    answer_of = dict(zip(rows.tolist(), answers, strict=True))
-    answers = np.array([answer_of[row] for row in audit.rows.tolist()])
-    return audit, answers[: np.flatnonzero(~np.isnan(answers))[-1] + 1]
+    by_row = rows.argsort()
+    lines = by_row[np.searchsorted(rows, audit.rows, sorter=by_row)]
+    lines = lines[: np.flatnonzero(given[lines])[-1] + 1]
+    return audit, answers[lines], np.where(given & ~other, truth, -1)[lines]
 
 
 def _as_drawn(table: Table, rows: np.ndarray, chances: np.ndarray) -> Audit:

@@ -15,6 +15,7 @@ SCRATCH_PREFIX = ".surefoot-"
 TOKEN_DIGITS = 12
 # Windows refuses to replace an open file. A virus scanner soon lets go; Excel does not.
 RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)
+MAPPED = 1224  # ERROR_USER_MAPPED_FILE, which CPython does not turn into a PermissionError
 
 
 class FileInUse(InputError):
@@ -78,13 +79,21 @@ def scratch_beside(target: Path) -> Iterator[Path]:
 
 
 def replace(scratch: Path, target: Path) -> bool:
-    """Flush `scratch` to disk and rename it. False if another program holds `target`."""
+    """Flush `scratch` to disk, and `rename` it."""
     with scratch.open("rb+") as written:
         os.fsync(written.fileno())
+    return rename(scratch, target)
+
+
+def rename(source: Path, target: Path) -> bool:
+    """False if another program holds either file."""
     for pause in (*RETRY_SECONDS, 0):
-        with suppress(PermissionError):
-            scratch.replace(target)
+        try:
+            source.replace(target)
             return True
+        except OSError as error:
+            if not isinstance(error, PermissionError) and getattr(error, "winerror", 0) != MAPPED:
+                raise
         time.sleep(pause)
     return False
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 from surefoot.errors import InputError
-from surefoot.io.store.atomic import atomic_path, check_writable, free_name
+from surefoot.io.store.atomic import atomic_path, check_writable, free_name, rename
 
 FilePath = str | os.PathLike[str]
 SIDECAR_SUFFIX = ".run.npz"
@@ -59,9 +59,10 @@ def output_path(path: FilePath) -> Iterator[Path]:
     with atomic_path(path) as scratch:
         yield scratch
         remember(file_digest(scratch))
-        if not is_unedited(Path(path)):
-            with suppress(PermissionError):  # then replacing it fails too, and says so
-                set_aside(Path(path))
+        # A file that cannot be set aside is open, so replacing it fails too.
+        kept = None if is_unedited(Path(path)) else set_aside(Path(path))
+        if kept and sidecar_path(path).exists():
+            rename(sidecar_path(path), sidecar_path(kept))
 
 
 def is_unedited(path: Path) -> bool:
@@ -82,13 +83,12 @@ def remember(digest: bytes) -> None:
         _receipt(digest).touch()
 
 
-def set_aside(path: Path) -> None:
-    """Rename a file that is about to be replaced, with its sidecar, and say so."""
-    kept = free_name(path, "edited")
-    path.resolve().rename(kept)
-    with suppress(OSError):
-        sidecar_path(path).rename(sidecar_path(kept))
-    log.warning("%s had been edited, so it is kept as %s.", path, kept.name)
+def set_aside(path: Path) -> Path | None:
+    """Rename a file that is about to be replaced, and say so. None if it is open elsewhere."""
+    if not rename(path.resolve(), kept := free_name(path.resolve(), "edited")):
+        return None
+    log.warning("%s is not as Surefoot wrote it, so it is kept as %s.", path, kept.name)
+    return kept
 
 
 def _receipt(digest: bytes) -> Path:

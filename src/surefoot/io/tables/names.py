@@ -21,7 +21,8 @@ def read_names(path: Path) -> list[str]:
         lines = path.read_text("utf-8-sig").splitlines() if is_text(path) else []
         if path.suffix.lower() == ".json":
             listed = json.loads("\n".join(lines))
-            return list(map(str, listed.values() if isinstance(listed, dict) else listed))
+            by_number = isinstance(listed, dict) and all(map(str.isdecimal, listed))
+            return list(map(str, listed.values() if by_number else listed))
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not a list of names in UTF-8: {error}") from error
     lines = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
