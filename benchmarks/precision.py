@@ -1,17 +1,18 @@
 """Error, accuracy and ECE in each precision of the CPU, and what the fit's check chooses.
 
-    python -m benchmarks.precision [SET ...]
+    python -m benchmarks.precision [--features FOLDER] [SET ...]
 
 The last table magnifies int8's error, to show how much of it costs how much accuracy. Features
 go through the cache, so only the first run takes long.
 """
 
-import sys
+import argparse
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.encoder_waits import default_towers
-from benchmarks.harness import print_table
+from benchmarks.harness import DATA, print_table
 from benchmarks.ready_features import ReadySet
 from surefoot import metrics
 from surefoot.adapt import DefaultHead
@@ -29,8 +30,8 @@ def graded(data, views, shots):
     return 100 * np.mean(figures, axis=0)
 
 
-def rows(name):
-    data = ReadySet(name)
+def rows(name, folder):
+    data = ReadySet(name, folder)
     paths = [str(data.root / path) for path in data.paths]
     encoders = {p: Encoder(default_towers(), precision=p) for p in ("int8", "mixed", "fp32")}
     features = {precision: encoder.features(paths) for precision, encoder in encoders.items()}
@@ -48,6 +49,10 @@ def rows(name):
 
 
 if __name__ == "__main__":
-    accuracy, errors = zip(*map(rows, sys.argv[1:] or ["solar_thermal"]), strict=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=["neu_steel"])
+    parser.add_argument("--features", type=Path, default=DATA / "features")
+    options = parser.parse_args()
+    accuracy, errors = zip(*(rows(name, options.features) for name in options.sets), strict=True)
     print_table(["Error / accuracy / ECE", "int8", "mixed", "fp32", "Chosen"], accuracy)
     print_table(["Error / points lost at 4 shots", *(f"{k}×" for k in MAGNIFIED)], errors)

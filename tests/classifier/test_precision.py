@@ -3,8 +3,12 @@ import pytest
 from PIL import Image
 
 from surefoot import Classifier
+from surefoot.classifier import precision
 from surefoot.classifier.precision import relative_error
+from surefoot.encode.checkpoint import Checkpoint
+from surefoot.encode.encoder import Encoder
 from surefoot.encode.pipeline import Pipeline
+from surefoot.encode.towers import ClipImageTower
 
 pytestmark = pytest.mark.usefixtures("offline", "empty_cache")
 
@@ -35,6 +39,21 @@ def test_int8_is_dropped_where_it_would_drown_the_differences(tiny_siglip, speck
     exact = Classifier(model=tiny_siglip, precision="fp32").fit(specks).predict(specks)
     for each in (classifier, Classifier.load(tmp_path / "model")):
         assert np.array_equal(each.predict(specks).scores.logits, exact.scores.logits)
+
+
+def test_mixed_is_tried_before_fp32(tiny_siglip, colours, monkeypatch):
+    towers, paths = [ClipImageTower(Checkpoint.resolve(tiny_siglip))], sorted(colours.glob("*/*/*"))
+    int8, mixed, exact = (
+        Encoder(towers, precision=name).features(paths) for name in ("int8", "mixed", "fp32")
+    )
+    # The first view lies within the layers that stay in floats.
+    errors = [np.var(views["early"] - exact["early"], axis=0).sum() for views in (int8, mixed)]
+    assert errors[1] < errors[0]
+    measured = iter([2 * precision.MAX_ERROR, precision.MAX_ERROR / 2])
+    monkeypatch.setattr(precision, "relative_error", lambda *views: next(measured))
+    assert (
+        precision.checked(Encoder(towers, precision="int8"), [], paths).runtime.precision == "mixed"
+    )
 
 
 def test_a_precision_that_was_asked_for_stands(tiny_siglip, specks):

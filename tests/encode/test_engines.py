@@ -28,6 +28,10 @@ def paths(colours):
     return [str(path) for path in sorted(colours.glob("train/*/0.png"))]
 
 
+def shortened(whole, coarse, last):
+    return ShortenedTower(whole.checkpoint, settings={"coarse": coarse, "last": last})
+
+
 def cosines(a, b):
     return (unit(a) * unit(b)).sum(axis=1)
 
@@ -54,7 +58,7 @@ def test_the_engines_agree_on_every_view(request, name, coarse_to, paths):
         tower = kind(checkpoint, settings=coarse_to and {"image_size": side})
     else:
         tower = ClipImageTower(checkpoint)
-        tower = ShortenedTower.of(tower, coarse=True, last=coarse_to) if coarse_to else tower
+        tower = shortened(tower, True, coarse_to) if coarse_to else tower
     pixels = np.stack([tower.preprocessing().pixels(Image.open(path)) for path in paths])
     devices = ["cpu"] + ["cuda"] * torch.cuda.is_available()
     for device in devices:
@@ -68,8 +72,7 @@ def test_the_engines_agree_on_every_view(request, name, coarse_to, paths):
 def test_stopping_early_changes_no_view_and_shares_the_cache(folder, paths, empty_cache):
     whole = Encoder([ClipImageTower(Checkpoint.resolve(folder))])
     short, coarse = (
-        Encoder([ShortenedTower.of(whole.towers[0], coarse=coarse, last="middle")])
-        for coarse in (False, True)
+        Encoder([shortened(whole.towers[0], coarse, "middle")]) for coarse in (False, True)
     )
     expected = whole.features(paths)
     assert (short.cached(paths), coarse.cached(paths)) == (paths, [])
@@ -81,7 +84,7 @@ def test_stopping_early_changes_no_view_and_shares_the_cache(folder, paths, empt
 
 def test_a_coarse_tower_keeps_the_positions_at_the_edges(folder):
     whole = ClipImageTower(Checkpoint.resolve(folder))
-    coarse = ShortenedTower.of(whole, coarse=True)
+    coarse = shortened(whole, True, "embedding")
     assert coarse.preprocessing().pixels(Image.new("RGB", (90, 50))).shape == (24, 24, 3)
     full, kept = (
         tower.model().vision_model.embeddings(torch.zeros(1, 3, side, side))[0]

@@ -38,22 +38,16 @@ def checked(
     pictures = identify(sources)
     encoding = encoder.encode(pictures)
     readable = dict(zip(encoding.digests, (pictures[row] for row in encoding.rows), strict=True))
-    if len(readable) > 1:
-        compared = list(readable.values())[:EXACT_IMAGES]
+    compared = [readable[d] for d in exact.encode(list(readable.values())[:EXACT_IMAGES]).digests]
+    if len(compared) > 1:
         images, expected = encoder.read(list(readable)), exact.features(compared)
         while relative_error(images, encoder.features(compared), expected) > MAX_ERROR:
-            encoder = Encoder(
-                encoder.towers, precision=FINER[encoder.runtime.precision], ray=encoder.ray
-            )
+            finer = FINER[encoder.runtime.precision]
+            encoder = Encoder(encoder.towers, precision=finer, ray=encoder.ray)
             encoding = encoder.encode(compared)
     if fresh is not None:
         fresh |= encoding.fresh
     return encoder
-
-
-def is_enough(quick: Encoder, examples: Sequence[Source], pool: Sequence[Source]) -> bool:
-    """Whether `checked` keeps it."""
-    return checked(quick, examples, pool) is quick
 
 
 def relative_error(images: Views, rounded: Views, exact: Views) -> float:

@@ -61,7 +61,6 @@ class Encoder:
         self.towers = list(towers)
         self.runtime = Runtime.choose(precision)
         self.ray = ray
-        self.fresh: set[bytes] = set()
         self._temporary: TemporaryCache | None = None
 
     def temporary(self) -> "Encoder":
@@ -69,10 +68,6 @@ class Encoder:
         twin = Encoder(self.towers, precision=self.runtime.precision, ray=self.ray)
         twin._pipeline, twin._temporary = self._pipeline, TemporaryCache()
         return twin
-
-    def reference(self) -> "Encoder":
-        """The same towers in float32, on fully decoded images."""
-        return Encoder(self.towers, precision="fp32")
 
     def warm(self) -> None:
         """Load the engines now, and not when the first new image comes."""
@@ -166,7 +161,6 @@ class Encoder:
                 if not result.failure:
                     views = result.views.items()
                     cache.put(result.digest, {self.view_ids[view]: _stored(x) for view, x in views})
-                    self.fresh.add(result.digest)
                 advance(1)
                 yield result.digest, result.failure
 

@@ -1,7 +1,7 @@
 """A SigLIP or CLIP image tower with fewer patches or layers, as models of format 1 may hold."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +15,6 @@ class ShortenedTower(ClipImageTower):
     """Has the settings `coarse`, and `last`, which is the deepest view that it gives."""
 
     kind = "shortened-vision-language"
-
-    @classmethod
-    def of(cls, whole: ClipImageTower, *, coarse: bool, last: str = "embedding") -> Self:
-        """A shorter form of `whole`."""
-        return cls(whole.checkpoint, settings={"coarse": coarse, "last": last})
 
     @property
     def views(self) -> tuple[str, ...]:  # type: ignore[override]
