@@ -64,8 +64,9 @@ class Checkpoint:
 
     def settings(self, *names: str) -> dict[str, Any]:
         """The content of the first of these JSON files that it has."""
-        with self.reading():
-            return dict(json.loads(self.file(*names).read_bytes()))
+        file = self.file(*names)
+        with self.reading(file):
+            return dict(json.loads(file.read_bytes()))
 
     def processor_settings(self) -> dict[str, Any]:
         """Its image processor's settings, which newer checkpoints keep inside the processor's."""
@@ -87,7 +88,7 @@ class Checkpoint:
             raise InputError(f"{self.name} is a {found} model. Give a {wanted} checkpoint.")
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def reading(self, file: Path | None = None) -> Iterator[None]:
         """Report any failure to read its files as one line."""
         try:
             yield
@@ -95,7 +96,8 @@ class Checkpoint:
             raise
         except Exception as error:  # each library has its own errors for a damaged file
             cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"Cannot load the checkpoint {self.name}: {cause}") from error
+            where = f" {file} is damaged:" if file else ""
+            raise InputError(f"Cannot load the checkpoint {self.name}:{where} {cause}") from error
 
     def to_part(self) -> Part:
         """The stored form. A folder is named by the copy that `copy_into` leaves in the model."""

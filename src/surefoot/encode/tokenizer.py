@@ -36,8 +36,11 @@ class Tokenizer:
             self._split, id_of = (_sentencepiece if is_sentencepiece else _tokenizers)(checkpoint)
 
         def special(name: str) -> int:
-            token = settings[name]
-            return id_of(token if isinstance(token, str) else token["content"])
+            token = settings.get(name) or ""
+            found = id_of(token if isinstance(token, str) else token["content"])
+            if found is None:
+                raise InputError(f"The tokenizer of {checkpoint.name} has no {name}.")
+            return found
 
         self.start = [special("bos_token")] if self._is_clip else []
         self.end = special("eos_token")
@@ -62,7 +65,7 @@ class Tokenizer:
         return ids if self._is_clip else ids + [self.padding] * (self.context - len(ids))
 
 
-Vocabulary = tuple[Callable[[str], list[int]], Callable[[str], int]]
+Vocabulary = tuple[Callable[[str], list[int]], Callable[[str], int | None]]
 
 
 def _sentencepiece(checkpoint: Checkpoint) -> Vocabulary:

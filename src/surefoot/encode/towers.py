@@ -51,14 +51,15 @@ class VitTower(Tower):
     def to_graph(self, graph: "Graph") -> None:
         from surefoot.encode import vit_graph
 
-        vit_graph.write(
-            graph,
-            self._transformer(),
-            self.preprocessing(),
-            self._depths(),
-            positions=self._positions(),
-            prompts=list(self.weights.get("visual", ())),  # a prompt tuner's
-        )
+        with self.checkpoint.reading():
+            vit_graph.write(
+                graph,
+                self._transformer(),
+                self.preprocessing(),
+                self._depths(),
+                positions=self._positions(),
+                prompts=list(self.weights.get("visual", ())),  # a prompt tuner's
+            )
 
     def _transformer(self) -> Transformer:
         self.checkpoint.check_type(self.model_types)

@@ -1,5 +1,6 @@
 """A checkpoint's weights, each read only when it is asked for."""
 
+import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ class Weights:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._readers: Readers = {}
         for file in checkpoint.weight_files():
-            with checkpoint.reading():
+            with checkpoint.reading(file):
                 self._readers |= _readers(file)
 
     def __contains__(self, name: str) -> bool:
@@ -35,7 +36,11 @@ def _readers(file: Path) -> Readers:
         if all(opened.get_slice(name).get_dtype() != "BF16" for name in names):
             return {name: partial(opened.get_tensor, name) for name in names}
     # NumPy has no bfloat16, and cannot read PyTorch's own format.
-    from transformers.modeling_utils import load_state_dict
+    import torch
+    from safetensors.torch import load_file
 
-    tensors = load_state_dict(str(file), weights_only=True)
+    if file.suffix == ".safetensors":
+        tensors = load_file(file)
+    else:
+        tensors = torch.load(file, "cpu", weights_only=True, mmap=zipfile.is_zipfile(file))
     return {name: partial(lambda t: t.float().numpy(), tensor) for name, tensor in tensors.items()}

@@ -24,7 +24,7 @@ def download(
     from surefoot.encode import download as downloading
     from surefoot.io.store import parts
 
-    wanted = []
+    wanted: list[checkpoint.Checkpoint] = []
     for folder in saved or []:
         with parts.reading(folder):
             wanted += downloading.hub_checkpoints(parts.load_folder(folder))
