@@ -8,15 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from surefoot import progress
 from surefoot._utils.labels import match_label
 from surefoot._utils.priors import PriorLike
 from surefoot.classifier.camera_traps.job import CardsJob, encode_in_stretches
-from surefoot.classifier.fitting import checked_encoder, fit_model
-from surefoot.classifier.image_set import IMAGES_AT_ONCE, ImageSet
+from surefoot.classifier.folder_job import FolderJob, OnRows, encode_in_order
+from surefoot.classifier.image_set import IMAGES_AT_ONCE
 from surefoot.classifier.model import Model
 from surefoot.classifier.names import Names, merge_names, parse_names
-from surefoot.classifier.predicting import OnRows, predict
 from surefoot.classifier.results import FitSummary, Predictions
 from surefoot.classifier.scoring import Scorer
 from surefoot.classifier.settings import Settings
@@ -25,8 +23,6 @@ from surefoot.estimate.missed import check_recall
 from surefoot.estimate.outlook import check_target
 from surefoot.io.images.examples import Examples, ExampleSource, read_examples
 from surefoot.io.images.folders import Images, Listing, list_images
-
-ENCODED_AT_ONCE = 32  # by `encode`, which tells of each such run
 
 
 class Classifier:
@@ -152,8 +148,8 @@ class Classifier:
         on_cards = self.settings.camera_trap or boxes is not None
         listing = Listing(Path(), [], []) if unlabelled is None else _listed(unlabelled, on_cards)
         taught = _read(examples, unlabelled, on_cards)
-        pool = CardsJob(listing, boxes, taught) if on_cards else _image_set(listing)
-        self._fit(taught, classes, listing, pool)
+        job = CardsJob(listing, boxes, taught) if on_cards else FolderJob(listing, taught)
+        self._fit(job, classes, listing)
         return self
 
     def predict(
@@ -179,20 +175,21 @@ class Classifier:
             on_rows: Called with the columns path, label and confidence, as each run of about a
                 thousand images is done.
         """
-        scorer, origin = self._fitted(), self.model_.origin
+        scorer = self._fitted()
+        origin = scorer.model.origin
         _check_targets(target_accuracy, target_recall, bool(origin.get("background")))
         on_cards = bool(origin.get("camera_trap"))
         if boxes is not None and not on_cards:
             raise InputError("--boxes needs a model that was fitted with --camera-trap or --boxes.")
         listing = _listed(images, on_cards)
-        if on_cards:
-            predictions = CardsJob(listing, boxes, Examples()).predict(scorer, known or {})
-        else:
-            # A program that sends frames from memory all day must not fill the disk with them.
-            cached = not 0 < len(listing.in_memory) <= IMAGES_AT_ONCE
-            predictions = predict(
-                scorer, listing, _image_set(listing, cached), known or {}, on_rows
-            )
+        # A program that sends frames from memory all day must not fill the disk with them.
+        cached = not 0 < len(listing.in_memory) <= IMAGES_AT_ONCE
+        job = (
+            CardsJob(listing, boxes, Examples())
+            if on_cards
+            else FolderJob(listing, Examples(), on_rows, cached=cached)
+        )
+        predictions = job.predict(scorer, known or {})
         return replace(predictions, target_accuracy=target_accuracy, target_recall=target_recall)
 
     def classify(
@@ -211,12 +208,8 @@ class Classifier:
         on_cards = self.settings.camera_trap or boxes is not None
         _check_targets(target_accuracy, target_recall, on_cards or bool(self.settings.background))
         listing, taught = _listed(images, on_cards), _read(examples, images, on_cards)
-        pool = CardsJob(listing, boxes, taught) if on_cards else _image_set(listing)
-        scorer = self._fit(taught, classes, listing, pool)
-        if isinstance(pool, CardsJob):
-            predictions = pool.predict(scorer, known or {})
-        else:
-            predictions = predict(scorer, listing, pool, known or {}, on_rows)
+        job = CardsJob(listing, boxes, taught) if on_cards else FolderJob(listing, taught, on_rows)
+        predictions = job.predict(self._fit(job, classes, listing), known or {})
         return replace(predictions, target_accuracy=target_accuracy, target_recall=target_recall)
 
     def encode(self, images: Images) -> Generator[list[str], None, None]:
@@ -224,17 +217,9 @@ class Classifier:
 
         Yields the names of the readable ones, a few at a time.
         """
-        listing = _listed(images, self.settings.camera_trap)
-        if self.settings.camera_trap:
-            yield from encode_in_stretches(self.settings, listing)
-            return
-        image_set = _image_set(listing)
-        encoder = checked_encoder(self.settings, ImageSet([], []), image_set, ENCODED_AT_ONCE)
-        for start in range(0, len(image_set), ENCODED_AT_ONCE):
-            order = image_set.order[start : start + ENCODED_AT_ONCE]
-            with progress.listening(progress.silent):
-                done = encoder.encode(image_set.pictures(order))
-            yield [listing.names[row] for row in order[done.rows]]
+        on_cards = self.settings.camera_trap
+        steps = encode_in_stretches if on_cards else encode_in_order
+        return steps(self.settings, _listed(images, on_cards))
 
     def features(self, images: Images) -> dict[str, np.ndarray]:
         """What the model's encoders make of images that must all be readable, by view."""
@@ -271,21 +256,14 @@ class Classifier:
         classifier._scorer = Scorer.of(model, self.settings.precision, self.settings.ray)
         return classifier
 
-    def _fit(
-        self, examples: Examples, classes: Names | None, listing: Listing, pool: ImageSet | CardsJob
-    ) -> Scorer:
-        if isinstance(pool, CardsJob):
-            scorer, summary = pool.fit(self.settings, parse_names(classes))
-        else:
-            shown = ImageSet(examples.paths, examples.sources)
-            scorer, summary = fit_model(self.settings, examples, parse_names(classes), shown, pool)
-            pool.fresh |= shown.fresh
+    def _fit(self, job: FolderJob | CardsJob, classes: Names | None, listing: Listing) -> Scorer:
+        scorer, summary = job.fit(self.settings, parse_names(classes))
         skipped = listing.skipped + summary.skipped_unlabelled
         self._scorer, self.summary_ = scorer, replace(summary, skipped_unlabelled=skipped)
         return scorer
 
 
-def _read(source: ExampleSource | None, images: Images | Listing | None, videos: bool) -> Examples:
+def _read(source: ExampleSource | None, images: Images, videos: bool) -> Examples:
     is_folder = isinstance(images, str | os.PathLike) and Path(images).is_dir()
     folder = Path(images).absolute() if is_folder else None
     return Examples() if source is None else read_examples(source, folder, videos=videos)
@@ -293,10 +271,6 @@ def _read(source: ExampleSource | None, images: Images | Listing | None, videos:
 
 def _listed(images: Images | Listing, videos: bool = False) -> Listing:
     return images if isinstance(images, Listing) else list_images(images, videos=videos)
-
-
-def _image_set(listing: Listing, cached: bool = True) -> ImageSet:
-    return ImageSet(listing.names, listing.sources, cached=cached)
 
 
 def _check_targets(accuracy: float | None, recall: float | None, has_background: bool) -> None:

@@ -135,7 +135,7 @@ class _Fit:
             method=self.settings.method,
             encoders=[tower.describe() for tower in model.towers],
             precision=self.settings.precision,
-            first_stage=model.cascade and model.cascade.tower.describe(),
+            first_stage=model.cascade.tower.describe() if model.cascade else None,
             sent_on=model.cascade.student.sent_on if model.cascade else 1.0,
             examples=dict.fromkeys(model.classes, 0) | Counter(self.taught.labels),
             unlabelled=model.origin["unlabelled"],

@@ -1,10 +1,13 @@
 """Images that the user labelled: they keep that label, and count as right."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from surefoot.errors import InputError
 from surefoot.estimate import Estimate
+from surefoot.io.images.folders import Listing
 
 # The other classes lie at least this far below the label, so its confidence rounds to exactly 1.
 CERTAIN_LOG_ODDS = 50
@@ -22,3 +25,17 @@ def counted_as_right(rest: Estimate, labelled: np.ndarray) -> Estimate:
     share = float(labelled.mean())
     value, low, high = (x + share * (1 - x) for x in (rest.value, rest.low, rest.high))
     return replace(rest, value=value, low=low, high=high)
+
+
+def known_columns(
+    known: Mapping[str, str], listing: Listing, classes: tuple[str, ...]
+) -> dict[int, int]:
+    """By row of the listing, the column of the label that `known` gives its name."""
+    if not known:
+        return {}
+    column = {name: index for index, name in enumerate(classes)}
+    if strays := known.keys() - set(listing.names):
+        raise InputError(f"{min(strays)!r} has a known label, but is not among the images.")
+    if strays := set(known.values()) - column.keys():
+        raise InputError(f"The known label {min(strays)!r} is not one of the classes.")
+    return {row: column[known[name]] for row, name in enumerate(listing.names) if name in known}

@@ -172,7 +172,9 @@ class Predictions(Displayed):
 
         On camera-trap cards it counts bursts.
         """
-        return self.audited_missed or (self._discards and self._discards.missed(self.check))
+        if self.audited_missed or not self._discards:
+            return self.audited_missed
+        return self._discards.missed(self.check)
 
     @property
     def _background(self) -> int | None:
@@ -204,16 +206,14 @@ class Predictions(Displayed):
             "confidence": self.confidence.round(DECIMALS),
             "runner_up": _names(self.scores, self.runner_up),
             "runner_up_confidence": second.round(DECIMALS),
-            "not_background": self.not_background,
+            "not_background": _rounded(self.not_background),
             **{name: self.frames[name].tolist() for name in FRAME_COLUMNS if self.frames},
-            "novelty": None if self.novelty is None else self.novelty.round(DECIMALS),
+            "novelty": _rounded(self.novelty),
             "unknown": self.unknown,
             "check": self.check,
             "label_next": ranks.tolist(),
             "reviewed": self.labelled if np.any(self.labelled) else None,
         }
-        if self.not_background is not None:
-            columns["not_background"] = self.not_background.round(DECIMALS)
         return {name: column for name, column in columns.items() if column is not None}
 
     def run(self) -> Run:
@@ -254,6 +254,10 @@ def answer_columns(paths: Sequence[str], scores: Scores) -> dict[str, list[Any]]
         "label": _names(scores, scores.predictions),
         "confidence": scores.confidence.round(DECIMALS).tolist(),
     }
+
+
+def _rounded(values: np.ndarray | None) -> np.ndarray | None:
+    return None if values is None else values.round(DECIMALS)
 
 
 def _names(scores: Scores, columns: np.ndarray) -> list[str]:

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -66,8 +66,9 @@ class Scorer:
         # fp16 needs a GPU, so there "auto" stands: fp16 if there is one, and otherwise int8.
         if precision == "auto" and model.origin.get("precision") in ("int8", "mixed", "fp32"):
             precision = model.origin["precision"]
-        first = model.cascade and Encoder([model.cascade.tower], precision=precision, ray=ray)
-        return cls(model, Encoder(model.towers, precision=precision, ray=ray), first)
+        encoder_of = partial(Encoder, precision=precision, ray=ray)
+        first = encoder_of([model.cascade.tower]) if model.cascade else None
+        return cls(model, encoder_of(model.towers), first)
 
     @property
     def sample_size(self) -> int:

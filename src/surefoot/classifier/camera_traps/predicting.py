@@ -10,8 +10,7 @@ from surefoot.classifier import assessment
 from surefoot.classifier.camera_traps.accuracy import estimate_accuracy
 from surefoot.classifier.camera_traps.sightings import Sightings
 from surefoot.classifier.camera_traps.viewer import Crops, Viewer
-from surefoot.classifier.labelled import settle
-from surefoot.classifier.predicting import known_columns
+from surefoot.classifier.labelled import known_columns, settle
 from surefoot.classifier.results import Predictions
 from surefoot.classifier.scoring import Scored, Scorer
 from surefoot.errors import InputError
