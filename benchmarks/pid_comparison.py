@@ -1,6 +1,6 @@
 """Gradient decay against other losses, optimisers, gains and post-hoc calibrators.
 
-    python benchmarks/pid_comparison.py CIFAR100_FOLDER [--scale quick|cpu|paper] [--seeds 3]
+    python -m benchmarks.pid_comparison CIFAR100_FOLDER [--scale quick|cpu|paper] [--seeds 3]
 
 Every figure is from `test/`, which no controller or calibrator sees. The command resumes where it
 stopped: finished runs are kept in the output folder, and an unfinished one after each epoch.
@@ -34,15 +34,13 @@ SCALES = {
 PLAIN = {"loss": "cross-entropy"}
 UNCOMPENSATED = {"compensate": False}
 BRIEF = {
-    "SGD, cross-entropy": PLAIN,
-    "SGD, PID": {},
-    "Adam, cross-entropy": {"optimizer": "adam", **PLAIN},
-    "Adam, PID": {"optimizer": "adam"},
+    "Cross-entropy": PLAIN,
+    "PID, the published rule": {"loss": "pid-published"},
+    "PID, Surefoot's rule": {},
 }
 TABLES = {
     "Loss": {
-        "Cross-entropy": PLAIN,
-        "Gradient decay with PID": {},
+        **BRIEF,
         "Label smoothing": {"loss": "label-smoothing"},
         "Focal": {"loss": "focal"},
         "CosFace": {"loss": "cosface"},
@@ -50,7 +48,10 @@ TABLES = {
         "DCA": {"loss": "dca"},
     },
     "Optimiser": {
-        **BRIEF,
+        "SGD, cross-entropy": PLAIN,
+        "SGD, PID": {},
+        "Adam, cross-entropy": {"optimizer": "adam", **PLAIN},
+        "Adam, PID": {"optimizer": "adam"},
         "SGD, PID, no compensation": UNCOMPENSATED,
         "Adam, PID, no compensation": {"optimizer": "adam", **UNCOMPENSATED},
         "SGD, PID, no supplied decay": {"supply_decay": False},
@@ -91,9 +92,9 @@ class Runs:
             start, checkpoint = time.process_time(), path.with_suffix(".safetensors")
             training = Training(self.data, recipe, device=self.device)
             training.run(checkpoint)
-            sides = {"validation": self.data.validation, "test": self.data.test}
+            splits = {"validation": self.data.validation, "test": self.data.test}
             with atomic_path(path) as scratch:
-                np.savez(scratch, **{k: training.scores(rows).logits for k, rows in sides.items()})
+                np.savez(scratch, **{k: training.scores(rows).logits for k, rows in splits.items()})
             checkpoint.unlink()
             print(f"{path.name}: {time.process_time() - start:.0f} s of CPU", file=sys.stderr)
         with np.load(path) as kept:
@@ -136,7 +137,7 @@ def main():
     parser.add_argument("dataset", type=Path, help="a folder with train/ and test/")
     parser.add_argument("--scale", choices=SCALES, default="quick")
     parser.add_argument("--model", help="another network than the scale's own")
-    parser.add_argument("--brief", action="store_true", help="only PID and cross-entropy")
+    parser.add_argument("--brief", action="store_true", help="only the two PID rules and cross-entropy")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--output", type=Path, default=Path("pid-comparison"))
@@ -148,7 +149,7 @@ def main():
     if not len(data.test):
         parser.error(f"{options.dataset} has no test images")
     runs = Runs(data, base, options.output, options.seeds, options.device)
-    for title, table in ({"Optimiser": BRIEF} if options.brief else TABLES).items():
+    for title, table in ({"Loss": BRIEF} if options.brief else TABLES).items():
         rows = [runs.row(k, [test for _, test in runs.scores(v)]) for k, v in table.items()]
         if title == "Loss":
             rows += post_hoc_rows(runs)
