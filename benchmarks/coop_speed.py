@@ -1,6 +1,6 @@
 """One CoOp step on cached image features, against a plain `transformers` implementation.
 
-python benchmarks/coop_speed.py
+python -m benchmarks.coop_speed
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from benchmarks.harness import DATA, best_seconds, print_table
 from surefoot.encode import pretrained
 from surefoot.encode.checkpoint import DEFAULT_CHECKPOINT, Checkpoint
 from surefoot.encode.text import TextSide
-from surefoot.encode.text_tower import tokenize
+from surefoot.encode.tokenizer import Tokenizer
 from surefoot.train.prompts.encoders import load_text_encoder
 from surefoot.train.prompts.text_tuners import CONTEXT_TOKENS, CoOp
 from surefoot.train.prompts.tuner import Backbone, Batch
@@ -23,7 +23,7 @@ def plain_step(checkpoint, batch, *, autocast):
     """The frozen model, with the context written over the first word embeddings."""
     model = pretrained.load_model(checkpoint)
     prompts = ["x " * CONTEXT_TOKENS + name.replace("_", " ") for name in batch.names]
-    ids = tokenize(pretrained.load_tokenizer(checkpoint), model.config, prompts)
+    ids = torch.tensor(list(map(Tokenizer(checkpoint).prompt, prompts)))
     words = model.text_model.embeddings.token_embedding
     context = torch.nn.Parameter(0.02 * torch.randn(CONTEXT_TOKENS, words.embedding_dim))
     words.register_forward_hook(

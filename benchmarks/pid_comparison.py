@@ -137,7 +137,7 @@ def main():
     parser.add_argument("dataset", type=Path, help="a folder with train/ and test/")
     parser.add_argument("--scale", choices=SCALES, default="quick")
     parser.add_argument("--model", help="another network than the scale's own")
-    parser.add_argument("--brief", action="store_true", help="only the two PID rules and cross-entropy")
+    parser.add_argument("--brief", action="store_true", help="only PID and cross-entropy")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--output", type=Path, default=Path("pid-comparison"))

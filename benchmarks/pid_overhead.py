@@ -1,6 +1,6 @@
 """What the controller and its validation passes add to training time.
 
-    python benchmarks/pid_overhead.py [NETWORK [TRAINING_IMAGES [ROUNDS]]]
+    python -m benchmarks.pid_overhead [NETWORK [TRAINING_IMAGES [ROUNDS]]]
 
 Epochs of cross-entropy with no validation at all alternate with epochs under the controller.
 """

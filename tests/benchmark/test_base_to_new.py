@@ -44,13 +44,13 @@ def test_the_figures_are_those_of_the_classifier(data, tiny_clip):
     split = Split.draw(Dataset.open(data), 2, 0, None, ())
     for calibrator, dac in ("dac", True), ("none", False):
         classifier = Classifier(method="coop", dac=dac, **options).fit(split.examples)
-        for side, classes in split.sides.items():
+        for subset, classes in split.subsets.items():
             test = split.test_of(classes)
             scores = classifier.with_classes(classes).predict(list(test)).scores
             labels = list(test.values())
-            assert getattr(found.accuracy, side) == metrics.accuracy(scores, labels)
+            assert getattr(found.accuracy, subset) == metrics.accuracy(scores, labels)
             expected = metrics.ece(scores, labels, 10)
-            assert found.ece(side, calibrator) == pytest.approx(expected, abs=1e-5)
+            assert found.ece(subset, calibrator) == pytest.approx(expected, abs=1e-5)
     assert found.tuning.sweep[3] == pytest.approx(found.ece("new", "dac"))
     assert [point.name for point in found.tuning.classes] == [*BASE, *NEW]
     assert [point.scale == 1 for point in found.tuning.classes] == [True] * 3 + [False] * 2

@@ -49,11 +49,21 @@ def test_damaged_files_and_small_classes_are_reported(colours, tiny_siglip):
         (colours / name).write_text("not an image")
     (colours / "train/green/0.png").unlink()
     result = few_shot(colours, methods=["gda"], shots=[4], seeds=1, model=tiny_siglip)
-    assert (result.test_images, result.short_classes) == (29, ["green"])
+    assert (result.test_images, result.short_classes) == (29, ["green", "red"])
     assert [item.path for item in result.skipped] == [
         str(colours / name) for name in ("test/blue/0.png", "train/red/0.png")
     ]
     assert result.trials[0].accuracy == 1
+
+
+def test_two_images_a_class_are_not_called_sixteen(colours, tiny_siglip):
+    for folder in (colours / "train").iterdir():
+        for file in sorted(folder.iterdir())[2:]:
+            file.unlink()
+    result = few_shot(colours, methods=["gda"], shots=[1, 16], seeds=1, model=tiny_siglip)
+    assert list(map(str, result.examples.values())) == ["1 example", "2 examples"]
+    (warning,) = result.warnings
+    assert warning.startswith("At 16 shots a class had 2 examples")
 
 
 def test_no_readable_test_image_is_refused(colours, tiny_siglip):

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections import Counter
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -69,6 +71,43 @@ class Dataset:
         if leaked := [path for path in examples.paths if os.path.normpath(path) in test]:
             raise InputError(f"{table} names the test image {leaked[0]}. Use images in train/.")
         return Examples(examples.paths, examples.labels, examples.groups, self.classes)
+
+
+@dataclass(frozen=True)
+class ExampleCount:
+    """How many readable examples the classes had, where `shots` of each were asked for.
+
+    Attributes:
+        short_classes: Those that had fewer.
+    """
+
+    shots: int
+    fewest: int
+    most: int
+    short_classes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, shots: int, draws: Sequence[Examples], unreadable: Container[str]) -> Self:
+        """Over several draws for the same classes."""
+        counts = [
+            Counter(y for x, y in zip(d.paths, d.labels, strict=True) if x not in unreadable)
+            for d in draws
+        ]
+        by_class = {name: [count[name] for count in counts] for name in draws[0].classes}
+        short = tuple(name for name, found in by_class.items() if min(found) < shots)
+        every = [n for found in by_class.values() for n in found]
+        return cls(shots, min(every), max(every), short)
+
+    def __str__(self) -> str:
+        span = f"{self.fewest:,} to " * (self.fewest < self.most) + f"{self.most:,}"
+        return f"{span} example" + "s" * (span != "1")
+
+    def warning(self) -> str:
+        """Says that the classes had less than was asked for."""
+        return (
+            f"At {self.shots:,} shots a class had {self}: there are too few training images of "
+            f"{some(self.short_classes)}."
+        )
 
 
 def _template_in(file: Path) -> str:

@@ -2,18 +2,17 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from surefoot import metrics, progress
-from surefoot.benchmark.dataset import Dataset
+from surefoot.benchmark.dataset import Dataset, ExampleCount
 from surefoot.benchmark.results import FewShotResult, Trial, summarise
 from surefoot.classifier import Classifier
 from surefoot.classifier.fitting import image_towers
-from surefoot.classifier.methods import FROM_NAMES, METHODS
+from surefoot.classifier.methods import FROM_NAMES, HEAD_METHODS
 from surefoot.classifier.settings import Settings
 from surefoot.encode.encoder import Encoder
 from surefoot.errors import InputError
@@ -26,7 +25,7 @@ MAX_SEEDS = 100
 def few_shot(
     folder: str | os.PathLike[str],
     *,
-    methods: Sequence[str] = tuple(METHODS),
+    methods: Sequence[str] = tuple(HEAD_METHODS),
     shots: Sequence[int] = (1, 4, 16),
     seeds: int = 3,
     template: str | None = None,
@@ -40,8 +39,9 @@ def few_shot(
         **options: Further options of `Classifier`.
     """
     if not methods:
-        raise InputError(f"Name one or more methods, from: {', '.join(METHODS)}.")
+        raise InputError(f"Name one or more methods, from: {', '.join(HEAD_METHODS)}.")
     data = Dataset.open(folder, template)
+    options = {"cascade": False} | options  # so that every method reads the same features
     settings = {m: Settings(method=m, template=data.template, **options) for m in methods}
     draws = _draws(data, shots, seeds)
     plan = [(m, k, seed) for m in settings for k, seed in draws if k or m in FROM_NAMES]
@@ -59,7 +59,10 @@ def few_shot(
             with progress.listening(progress.silent):
                 trials.append(_trial(settings[method], draws[k, seed], truth, k, seed))
             advance(1)
-    available = Counter(data.train.labels)
+    counts = {
+        asked: ExampleCount.of(asked, [d for (k, _), d in draws.items() if k == asked], failures)
+        for asked in sorted(set(shots))
+    }
     return FewShotResult(
         dataset=data.name,
         model=os.fspath(settings[methods[0]].model),
@@ -67,7 +70,9 @@ def few_shot(
         classes=len(data.classes),
         test_images=len(truth),
         shot_files=[table.name for draw in draws if (table := data.shot_file(*draw))],
-        short_classes=[name for name in data.classes if available[name] < max(shots)],
+        examples=counts,
+        short_classes=list(counts[max(shots)].short_classes),
+        warnings=[count.warning() for count in counts.values() if count.short_classes],
         cells=summarise(trials),
         trials=trials,
         skipped=[
@@ -108,7 +113,7 @@ def _encode(data: Dataset, settings: list[Settings], draws: list[Examples]) -> d
 def _trial(
     settings: Settings, examples: Examples, truth: dict[str, str], shots: int, seed: int
 ) -> Trial:
-    classifier = Classifier(**vars(settings))
+    classifier = Classifier.from_settings(settings)
     start = time.perf_counter()
     found = classifier.classify(list(truth), examples)
     seconds = time.perf_counter() - start

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, median, stdev
 
 from surefoot._utils.notebook import Displayed
+from surefoot.benchmark.dataset import ExampleCount
 from surefoot.io.images.folders import Skipped
 
 
@@ -59,7 +60,9 @@ class FewShotResult(Displayed):
     Attributes:
         test_images: How many were graded.
         shot_files: The data set's own draws that were used, by file name.
+        examples: By the shots asked for, what the classes really had.
         short_classes: Those with too few training images for the most shots.
+        warnings: What a reader of the figures must know.
         skipped: The files that could not be read.
     """
 
@@ -69,7 +72,9 @@ class FewShotResult(Displayed):
     classes: int
     test_images: int
     shot_files: list[str]
+    examples: dict[int, ExampleCount]
     short_classes: list[str]
+    warnings: list[str]
     cells: list[Cell]
     trials: list[Trial]
     skipped: list[Skipped]

@@ -13,6 +13,8 @@ def print_base_to_new(result: BaseToNewResult) -> None:
     """Every table, under its title."""
     print_line(subject(result))
     print_line(f'{result.model}, "{result.template}". In points, as means over seeds.')
+    for warning in result.warnings:
+        print_line(warning)
     for table in tables(result):
         print_line()
         print_line(f"{table.title}. {table.note}")

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 
 def print_few_shot(result: "FewShotResult") -> None:
     """A row for each method and number of shots, with the most accurate first."""
-    from surefoot._utils.labels import some
-
     print_line(f"{result.dataset}: {result.classes:,} classes, {result.test_images:,} test images")
     print_line(f'{result.model}, "{result.template}"')
+    for warning in result.warnings:
+        print_line(warning)
     print_line()
     print_table(
         ["Method", "Shots", "Accuracy", "ECE", "Est. error", "Covered", "Seconds"],
@@ -38,8 +38,6 @@ def print_few_shot(result: "FewShotResult") -> None:
     print_line("Est. error: of the accuracy estimated without labels. Covered: by its interval.")
     if result.shot_files:
         print_line(f"{len(result.shot_files)} of the draws come from the data set's shot files.")
-    if result.short_classes:
-        print_line(f"Too few training images for the most shots: {some(result.short_classes)}.")
     print_skipped("image", result.skipped)
 
 

@@ -9,11 +9,11 @@ if TYPE_CHECKING:
 
 __all__ = ["GradientDecayLoss", "PIDController"]
 
-_HOMES = {"GradientDecayLoss": "gradient_decay", "PIDController": "controller"}
+_MODULES = {"GradientDecayLoss": "gradient_decay", "PIDController": "controller"}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that one trainer does not load another's libraries.
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

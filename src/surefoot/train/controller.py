@@ -13,7 +13,6 @@ from surefoot.train.gradient_decay import GradientDecayLoss
 from surefoot.train.pid import Gains, Law, Memory
 
 PERIOD = 50
-_STATE = ("_steps", "_has_stepped", "_elapsed", "_measured")
 
 
 class PIDController:
@@ -132,16 +131,21 @@ class PIDController:
 
     def state_dict(self) -> dict[str, Any]:
         """β and the controller's memory, as plain data that JSON can hold."""
-        state = {name.lstrip("_"): getattr(self, name) for name in _STATE}
-        memories = [list(self._memory_before), list(self._memory)]
-        return {"beta": self.loss.beta, "memories": memories, **state}
+        return {
+            "beta": self.loss.beta,
+            "memories": [[m.integral, m.smoothed] for m in (self._memory_before, self._memory)],
+            "steps": self._steps,
+            "has_stepped": self._has_stepped,
+            "elapsed": self._elapsed,
+            "measured": self._measured,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Continue from `state_dict`. This also sets the loss's β."""
         self.loss.beta = state["beta"]
         self._memory_before, self._memory = (Memory(*values) for values in state["memories"])
-        for name in _STATE:
-            setattr(self, name, state[name.lstrip("_")])
+        self._steps, self._has_stepped = state["steps"], state["has_stepped"]
+        self._elapsed, self._measured = state["elapsed"], state["measured"]
 
     def _count_step(self, *_: Any) -> None:
         self._steps += 1

@@ -128,6 +128,6 @@ def _split(
     if not held.any():
         raise InputError("No image is left for validation. Give each class at least two.")
     train, validation = (
-        np.concatenate([groups[group] for group in np.flatnonzero(side)]) for side in (~held, held)
+        np.concatenate([groups[group] for group in np.flatnonzero(part)]) for part in (~held, held)
     )
     return random.permutation(train), random.permutation(validation)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from surefoot.train.pid import Gains
 from surefoot.train.recipe import Recipe
 from surefoot.train.results import Epoch
 
+EPOCH_KEYS = ("beta", "loss", "accuracy", "confidence", "ece")  # as a checkpoint stores them
 GRADIENT_NORM = 3.0  # as in the paper
 # A forward pass costs about a quarter of a training step, so this keeps validation near 5%.
 VALIDATED_SHARE = 0.2
@@ -85,20 +86,22 @@ class Training:
         """Train to the end. With a `checkpoint` file, save after each epoch and resume from it."""
         state = Checkpoint(
             checkpoint,
-            {**asdict(self.recipe), "data": self.dataset.digest},
+            self.recipe.to_settings() | {"data": self.dataset.digest},
             network=self.network,
             loss=self.loss,
             optimizer=self.optimizer,
             scheduler=self.scheduler,
             controller=self.controller,
         )
-        self.history = [Epoch(**epoch) for epoch in state.restore().get("history", [])]
+        stored = state.restore().get("history", [])
+        self.history = [Epoch(*(epoch[key] for key in EPOCH_KEYS)) for epoch in stored]
         done, epochs = len(self.history), self._epochs
         title = f"Training, after epoch {done}" if done else "Training"
         with progress.task(title, (epochs - done) * len(self.rows)) as advance:
             while len(self.history) < epochs:
                 self.train_epoch(advance)
-                state.save(history=[asdict(epoch) for epoch in self.history])
+                rows = map(astuple, self.history)
+                state.save(history=[dict(zip(EPOCH_KEYS, row, strict=True)) for row in rows])
 
     def scores(self, rows: np.ndarray) -> Scores:
         """The network's scores, in float32, on these rows of the data set."""

@@ -1,7 +1,7 @@
-"""An image classifier in PyTorch: how it is built, run on pixels, and stored as a tower."""
+"""An image classifier in PyTorch: how it is built, and run on pixels."""
 
-import json
-from dataclasses import asdict, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,6 @@ from surefoot.encode.towers import IMAGENET
 from surefoot.errors import InputError, choose
 from surefoot.train.backbones import BACKBONES
 from surefoot.train.losses import CosineHead
-from surefoot.train.network_tower import NetworkTower
 from surefoot.train.recipe import IMAGE_SIZES, NETWORKS, Recipe
 
 PIXELS_PER_BATCH = 128 * 32 * 32  # when predicting; larger batches fall out of a CPU's cache
@@ -44,6 +43,7 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.body, self.architecture, self.preprocessing = body, architecture, preprocessing
+        self.cosine = cosine
         self.head = (CosineHead if cosine else nn.Linear)(body.width, n_classes)
         for name in ("mean", "std"):
             values = 255 * torch.tensor(getattr(preprocessing, name)).view(3, 1, 1)
@@ -80,30 +80,30 @@ class Network(nn.Module):
         batches = (pixels[rows[start : start + size]] for start in range(0, len(rows), size))
         return torch.cat([self(self.batch(batch))[0].float() for batch in batches]).cpu()
 
-    def to_tower(self) -> NetworkTower:
-        """The stored form, which `predict` runs."""
-        settings = {
-            "architecture": self.architecture,
-            "preprocessing": asdict(self.preprocessing),
-            "cosine": isinstance(self.head, CosineHead),
-        }
-        weights = {name: value.cpu().numpy() for name, value in self.state_dict().items()}
-        return NetworkTower(None, weights=weights, settings=json.loads(json.dumps(settings)))
+    def to_tower(self) -> Any:
+        from importlib import import_module
+
+        return import_module("surefoot.train.network_tower").NetworkTower.of(self)
 
     @classmethod
-    def from_tower(cls, tower: NetworkTower) -> Self:
-        """Rebuild on the CPU."""
-        architecture, preprocessing = tower.settings["architecture"], tower.preprocessing()
+    def restored(
+        cls,
+        architecture: str | dict[str, Any],
+        preprocessing: Preprocessing,
+        weights: Mapping[str, np.ndarray],
+        *,
+        cosine: bool,
+    ) -> Self:
+        """A trained network, on the CPU."""
         if isinstance(architecture, str):
             body: nn.Module = choose(BACKBONES, architecture, "network")()
         else:
             from surefoot.train.pretrained_body import PretrainedBody
 
             body = PretrainedBody.from_configuration(architecture, preprocessing)
-        n_classes = len(tower.weights["head.weight"])
-        network = cls(body, architecture, preprocessing, n_classes, cosine=tower.settings["cosine"])
+        network = cls(body, architecture, preprocessing, len(weights["head.weight"]), cosine=cosine)
         try:
-            network.load_state_dict({k: torch.tensor(v) for k, v in tower.weights.items()})
+            network.load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
         except RuntimeError as error:
             raise InputError("The model's weights do not fit its architecture.") from error
         return network.eval()

@@ -1,6 +1,7 @@
 """A trained network as an encoder. PyTorch is imported only for images that are not cached."""
 
-from typing import TYPE_CHECKING
+import json
+from typing import TYPE_CHECKING, Self
 
 from surefoot.adapt.network_head import LOGITS_VIEW
 from surefoot.encode.preprocessing import Preprocessing
@@ -9,6 +10,8 @@ from surefoot.encode.tower import Tower
 if TYPE_CHECKING:
     import torch
 
+    from surefoot.train.network import Network
+
 
 class NetworkTower(Tower):
     """Holds all of a network's weights, so a fine-tuned one needs no checkpoint."""
@@ -16,10 +19,31 @@ class NetworkTower(Tower):
     kind = "network"
     views = (LOGITS_VIEW,)
 
+    @classmethod
+    def of(cls, network: "Network") -> Self:
+        """The stored form of a trained network."""
+        pixels = network.preprocessing
+        settings = {
+            "architecture": network.architecture,
+            "preprocessing": {
+                "size": pixels.size,
+                "mean": pixels.mean,
+                "std": pixels.std,
+                "resize_to": pixels.resize_to,
+                "resample": pixels.resample,
+            },
+            "cosine": network.cosine,
+        }
+        weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+        return cls(None, weights=weights, settings=json.loads(json.dumps(settings)))
+
     def preprocessing(self) -> Preprocessing:
         return Preprocessing.from_settings(self.settings["preprocessing"])
 
     def module(self) -> "torch.nn.Module":
         from surefoot.train.network import LogitsView, Network
 
-        return LogitsView(Network.from_tower(self))
+        architecture, cosine = self.settings["architecture"], self.settings["cosine"]
+        return LogitsView(
+            Network.restored(architecture, self.preprocessing(), self.weights, cosine=cosine)
+        )

@@ -78,6 +78,27 @@ class Recipe:
     def fine_tunes(self) -> bool:
         return self.model not in NETWORKS
 
+    def to_settings(self) -> dict[str, Any]:
+        """The stored form, in checkpoints and models."""
+        return {
+            "model": self.model,
+            "loss": self.loss,
+            "beta": self.beta,
+            "optimizer": self.optimizer,
+            "learning_rate": self.learning_rate,
+            "weight_decay": self.weight_decay,
+            "epochs": self.epochs,
+            "batch_size": self.batch_size,
+            "schedule": self.schedule,
+            "augment": self.augment,
+            "image_size": self.image_size,
+            "train_images": self.train_images,
+            "gains": self.gains,
+            "compensate": self.compensate,
+            "supply_decay": self.supply_decay,
+            "seed": self.seed,
+        }
+
     def completed(self, images: int) -> Self:
         """With the defaults for so many training images. A checkpoint brings its image size."""
         optimizer = self.optimizer or ("adamw" if self.fine_tunes else "sgd")

@@ -8,7 +8,7 @@ from torch.nn import functional
 from surefoot.encode import pretrained
 from surefoot.encode.runtime import Runtime
 from surefoot.encode.text import TextSide
-from surefoot.encode.text_tower import tokenize
+from surefoot.encode.tokenizer import Tokenizer
 from surefoot.encode.torch_engine import TorchEngine, normalise
 from surefoot.errors import InputError
 from surefoot.train.prompts.encoders import ImageEncoder, TextEncoder, load_text_encoder
@@ -38,7 +38,7 @@ def test_the_template_as_context_gives_the_frozen_embeddings(checkpoint, templat
 
 def test_bfloat16_stays_close(checkpoint):
     text = TextSide(checkpoint)
-    model, tokenizer = pretrained.load_model(checkpoint), pretrained.load_tokenizer(checkpoint)
+    model, tokenizer = pretrained.load_model(checkpoint), Tokenizer(checkpoint)
     encoder = TextEncoder(model, tokenizer, text.template, torch.bfloat16)
     found = encoder(NAMES, encoder.opening()[None])[0]
     np.testing.assert_allclose(found, text.embed(NAMES), atol=0.02)
@@ -58,8 +58,9 @@ def test_deep_text_prompts_overwrite_the_context(checkpoint):
     encoder, model = load_text_encoder(text, exact=True), pretrained.load_model(checkpoint)
     is_clip = model.config.model_type == "clip"
     overwrite_inputs(model.text_model.encoder.layers, deep, start=int(is_clip))
-    prompts = [text.prompt(name) for name in NAMES]
-    ids = tokenize(pretrained.load_tokenizer(checkpoint), model.config, prompts)
+    tokenizer = Tokenizer(checkpoint)
+    rows = [torch.tensor(tokenizer.prompt(text.prompt(name))) for name in NAMES]
+    ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=tokenizer.padding)
     expected = functional.normalize(model.get_text_features(input_ids=ids).pooler_output)
     found = encoder(NAMES, encoder.opening()[None], deep=deep)[0]
     np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -35,8 +35,10 @@ def batch(backbone):
 
 
 @pytest.fixture
-def lesson(batch):
-    return loop.Lesson(NAMES, batch.labels, batch.images, batch.text, lambda r: batch.pixels[r])
+def training_set(batch):
+    return loop.TrainingSet(
+        NAMES, batch.labels, batch.images, batch.text, lambda r: batch.pixels[r]
+    )
 
 
 def shaken(method, backbone):
@@ -155,14 +157,14 @@ def test_promptsrc_ends_at_the_gaussian_mean_of_its_path(backbone):
 
 
 @pytest.mark.parametrize("method", TUNERS)
-def test_training_lowers_the_loss_and_every_tensor_matters(method, backbone, batch, lesson):
+def test_training_lowers_the_loss_and_every_tensor_matters(method, backbone, batch, training_set):
     def loss():
         torch.manual_seed(1)
         return tuner.loss(batch).item()
 
     tuner = tuner_class(method)(backbone)
     start, before = {k: v.clone() for k, v in tuner.named_parameters()}, loss()
-    loop.train(tuner, lesson, replace(tuner.schedule, steps=12, batch=6))
+    loop.train(tuner, training_set, replace(tuner.schedule, steps=12, batch=6))
     after = loss()
     assert after < before
     for name, parameter in tuner.named_parameters():
@@ -173,7 +175,7 @@ def test_training_lowers_the_loss_and_every_tensor_matters(method, backbone, bat
 
 
 @pytest.mark.parametrize("method", ["proda", "promptsrc"])
-def test_an_interrupted_run_resumes_exactly(method, backbone, lesson, tmp_path, monkeypatch):
+def test_an_interrupted_run_resumes_exactly(method, backbone, training_set, tmp_path, monkeypatch):
     def run(resume, stop_at=None):
         torch.manual_seed(0)
         tuner, steps = tuner_class(method)(backbone), []
@@ -186,7 +188,7 @@ def test_an_interrupted_run_resumes_exactly(method, backbone, lesson, tmp_path, 
             return backward(batch)
 
         tuner.backward = counted
-        loop.train(tuner, lesson, Schedule(steps=4, batch=3), resume=resume)
+        loop.train(tuner, training_set, Schedule(steps=4, batch=3), resume=resume)
         return tuner.learned(), len(steps)
 
     monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
@@ -201,9 +203,9 @@ def test_an_interrupted_run_resumes_exactly(method, backbone, lesson, tmp_path, 
 
 def test_a_small_class_gets_an_equal_share_of_each_batch():
     labels = torch.tensor([0] * 200 + [1] + [2] * 9)
-    lesson = loop.Lesson(NAMES, labels, labels[:, None], torch.arange(3), None)
+    training_set = loop.TrainingSet(NAMES, labels, labels[:, None], torch.arange(3), None)
     for _ in range(5):
-        batch = lesson.draw(Schedule(steps=1, batch=20, classes=2), with_pixels=False)
+        batch = training_set.draw(Schedule(steps=1, batch=20, classes=2), with_pixels=False)
         assert batch.labels.bincount().tolist() == [10, 10]
         assert torch.equal(batch.text[batch.labels], batch.images[:, 0])
         assert batch.names == [NAMES[column] for column in batch.text]

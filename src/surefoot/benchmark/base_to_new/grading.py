@@ -41,7 +41,7 @@ def grade(method: str, trials: Sequence[Trial]) -> MethodResult:
 
 
 def _accuracy(trial: Trial) -> Accuracy:
-    right = {side: a.scores["none"].predictions == a.labels for side, a in trial.items()}
+    right = {subset: a.scores["none"].predictions == a.labels for subset, a in trial.items()}
     mixed = trial["mixed"]
     is_base = mixed.labels < len(trial["base"].model.classes)
 
@@ -51,7 +51,7 @@ def _accuracy(trial: Trial) -> Accuracy:
     ungated: tuple[float | None, float | None] = None, None
     if isinstance(head := mixed.model.head, TunedHead):
         ungated = halves(head.tuned_logits(mixed.views).argmax(axis=1) == mixed.labels)
-    overall = {side: float(correct.mean()) for side, correct in right.items()}
+    overall = {subset: float(correct.mean()) for subset, correct in right.items()}
     both = halves(right["mixed"])
     return Accuracy(
         overall["base"],
@@ -66,7 +66,7 @@ def _accuracy(trial: Trial) -> Accuracy:
 def _errors(trial: Trial) -> list[Errors]:
     return [
         Errors(
-            side,
+            subset,
             calibrator,
             metrics.accuracy(scores, answers.labels),
             metrics.ece(scores, answers.labels, BINS),
@@ -74,7 +74,7 @@ def _errors(trial: Trial) -> list[Errors]:
             metrics.weighted_mce(scores, answers.labels, BINS),
             metrics.piece(scores, answers.labels, BINS, proximity=answers.proximity),
         )
-        for side, answers in trial.items()
+        for subset, answers in trial.items()
         for calibrator, scores in answers.scores.items()
     ]
 
@@ -100,11 +100,11 @@ def _tuning(trials: Sequence[Trial]) -> Tuning:
     first, mixed = trials[0], trials[0]["mixed"]
     counts = [k for k in SWEEP if k <= len(_head(mixed).base_)]
     sweep = {k: fmean(ece_at(k, trial["new"]) for trial in trials) for k in counts}
-    points = [point for side in ("base", "new") for point in _class_points(first[side], side)]
+    points = [point for subset in ("base", "new") for point in _class_points(first[subset], subset)]
     return Tuning(sweep, points, *_maps(mixed))
 
 
-def _class_points(answers: Answers, side: str) -> list[ClassPoint]:
+def _class_points(answers: Answers, subset: str) -> list[ClassPoint]:
     head, predictions = _head(answers), answers.scores["none"].predictions
     dac = DistanceAware(head.frozen_base_, head.tuned_base_)
     figures = np.c_[
@@ -117,7 +117,7 @@ def _class_points(answers: Answers, side: str) -> list[ClassPoint]:
         return metrics.signed_gap(scores[rows], answers.labels[rows]) if rows.any() else None
 
     return [
-        ClassPoint(name, side == "base", before, after, scale, gap("none", c), gap("dac", c))
+        ClassPoint(name, subset == "base", before, after, scale, gap("none", c), gap("dac", c))
         for c, (name, (before, after, scale)) in enumerate(
             zip(head.classes_, figures.tolist(), strict=True)
         )

@@ -8,10 +8,10 @@ from surefoot.benchmark.base_to_new.grading import grade
 from surefoot.benchmark.base_to_new.results import BaseToNewResult
 from surefoot.benchmark.base_to_new.split import Split
 from surefoot.benchmark.base_to_new.trial import run_trial
-from surefoot.benchmark.dataset import Dataset
+from surefoot.benchmark.dataset import Dataset, ExampleCount
 from surefoot.benchmark.few_shot import check_seeds
+from surefoot.classifier.methods import PROMPT_TUNERS
 from surefoot.classifier.settings import Settings
-from surefoot.classifier.tuning import TUNERS
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.towers import ClipImageTower
@@ -43,18 +43,20 @@ def base_to_new(
     """
     check_seeds(seeds)
     counts = {"methods": len(methods), "shots": shots, "test images a class": test_limit}
-    for what, count in counts.items():
-        if count is not None and count < 1:
-            raise InputError(f"The number of {what} must be at least 1, not {count}.")
+    for what, number in counts.items():
+        if number is not None and number < 1:
+            raise InputError(f"The number of {what} must be at least 1, not {number}.")
     data = Dataset.open(folder, template)
+    options = {"cascade": False} | options  # so that every method reads the same features
     settings = []
     for method in dict.fromkeys(methods):
-        choose(dict.fromkeys([*HEADS, *TUNERS]), method, "method for base-to-new")
-        steps = tuner_steps if method in TUNERS else None
+        choose(dict.fromkeys([*HEADS, *PROMPT_TUNERS]), method, "method for base-to-new")
+        steps = tuner_steps if method in PROMPT_TUNERS else None
         settings.append(
             Settings(method=method, template=data.template, tuner_steps=steps, **options)
         )
     splits, failures = _readable_splits(data, settings[0], shots, seeds, test_limit)
+    count = ExampleCount.of(shots, [split.examples for split in splits], failures)
     return BaseToNewResult(
         dataset=data.name,
         model=os.fspath(settings[0].model),
@@ -64,6 +66,8 @@ def base_to_new(
         base_classes=splits[0].base,
         new_classes=splits[0].new,
         test_images=len(splits[0].test),
+        examples=count,
+        warnings=[count.warning()] if count.short_classes else [],
         methods=[grade(s.method, [run_trial(s, split) for split in splits]) for s in settings],
         skipped=[
             *data.train.skipped,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from surefoot._utils.notebook import Displayed
+from surefoot.benchmark.dataset import ExampleCount
 from surefoot.io.images.folders import Skipped
 from surefoot.metrics import ReliabilityBin
 
@@ -117,6 +118,8 @@ class BaseToNewResult(Displayed):
 
     Attributes:
         test_images: How many were graded under the first seed.
+        examples: What the base classes really had.
+        warnings: What a reader of the figures must know.
         skipped: The files that could not be read.
     """
 
@@ -128,5 +131,7 @@ class BaseToNewResult(Displayed):
     base_classes: tuple[str, ...]
     new_classes: tuple[str, ...]
     test_images: int
+    examples: ExampleCount
+    warnings: list[str]
     methods: list[MethodResult]
     skipped: list[Skipped]

@@ -61,15 +61,15 @@ class Split:
             for path in [path for path in tests[name] if path not in validation][:test_limit]
         }
         split = cls(base, data.classes[half:], examples, validation, test)
-        for side, names in ("base", split.base), ("new", split.new):
+        for subset, names in ("base", split.base), ("new", split.new):
             if not split.test_of(names):
-                raise InputError(f"{data.root} has no readable test image of a {side} class.")
+                raise InputError(f"{data.root} has no readable test image of a {subset} class.")
         if len(validation) < 2:
             raise InputError(f"{data.root} has too few images of the base classes to validate on.")
         return split
 
     @property
-    def sides(self) -> dict[str, tuple[str, ...]]:
+    def subsets(self) -> dict[str, tuple[str, ...]]:
         """The three sets of classes that are predicted among."""
         return {"base": self.base, "new": self.new, "mixed": self.base + self.new}
 

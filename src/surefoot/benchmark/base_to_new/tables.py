@@ -22,8 +22,8 @@ class TextTable:
 def subject(result: BaseToNewResult) -> str:
     """What was measured, in one line."""
     return (
-        f"{result.dataset}: {len(result.base_classes):,} base classes with up to {result.shots:,} "
-        f"examples each, {len(result.new_classes):,} new ones, {result.test_images:,} test images"
+        f"{result.dataset}: {len(result.base_classes):,} base classes with {result.examples} "
+        f"each, {len(result.new_classes):,} new ones, {result.test_images:,} test images"
     )
 
 
@@ -57,9 +57,9 @@ def tables(result: BaseToNewResult) -> Iterator[TextTable]:
         "A dash marks one that cannot be carried to other classes.",
         ["Method", "Classes", *post_hoc],
         [
-            [m.method, side, *(_points(m.ece(side, name)) for name in post_hoc)]
+            [m.method, subset, *(_points(m.ece(subset, name)) for name in post_hoc)]
             for m in methods
-            for side in ("base", "new")
+            for subset in ("base", "new")
         ],
         2,
     )

@@ -12,8 +12,8 @@ from surefoot.adapt.tuned.head import TunedHead
 from surefoot.adapt.zero_shot import zero_shot_logits
 from surefoot.benchmark.base_to_new.split import Split
 from surefoot.classifier import Classifier, Model
+from surefoot.classifier.methods import PROMPT_TUNERS
 from surefoot.classifier.settings import Settings
-from surefoot.classifier.tuning import TUNERS
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.towers import ClipImageTower
 from surefoot.io.images.examples import Examples
@@ -61,7 +61,7 @@ def run_trial(settings: Settings, split: Split) -> dict[str, Answers]:
         for kind in POST_HOC
     ]
     answers = {}
-    for side, model in models.items():
+    for subset, model in models.items():
         test = split.test_of(model.classes)
         views, frozen = features(model, test), features(model, test, frozen=True)
         scores, images = _scores(model, views), unit(views["embedding"])
@@ -69,28 +69,30 @@ def run_trial(settings: Settings, split: Split) -> dict[str, Answers]:
         if isinstance(head := model.head, TunedHead):
             zero_shot = zero_shot_logits(frozen, head.frozen_, head.logit_scale_)
             scores["sals"] = calibrate.match_range(plain, Scores.from_logits(zero_shot))
-        for calibrator in fitted if side == "base" else fitted[: len(PORTABLE)]:
+        for calibrator in fitted if subset == "base" else fitted[: len(PORTABLE)]:
             carried = copy.copy(calibrator)
             carried.classes_, carried.n_classes_ = None, plain.n_classes
             scores[carried.name] = carried.transform(plain, **_nearness(type(carried), proximity))
         labels = plain.encode_labels(list(test.values()))
-        answers[side] = Answers(model, scores, labels, views, unit(frozen["embedding"]), proximity)
+        answers[subset] = Answers(
+            model, scores, labels, views, unit(frozen["embedding"]), proximity
+        )
     return answers
 
 
 def _fit(settings: Settings, split: Split) -> dict[str, Model]:
-    classifier = Classifier(**vars(settings))
-    if settings.method in TUNERS:
+    classifier = Classifier.from_settings(settings)
+    if settings.method in PROMPT_TUNERS:
         tuned = classifier.fit(split.examples).model_
-        return {side: tuned.with_classes(classes) for side, classes in split.sides.items()}
+        return {subset: tuned.with_classes(classes) for subset, classes in split.subsets.items()}
     # A head learns from its pool, which must not hold images of classes that it is not told of.
     return {
-        side: classifier.fit(
-            Examples() if side == "new" else split.examples,
+        subset: classifier.fit(
+            Examples() if subset == "new" else split.examples,
             classes=classes,
             unlabelled=list(split.test_of(classes)),
         ).model_
-        for side, classes in split.sides.items()
+        for subset, classes in split.subsets.items()
     }
 
 

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from surefoot.encode import pretrained
 from surefoot.encode.text import TextSide
+from surefoot.encode.tokenizer import Tokenizer
 from surefoot.errors import InputError
 from surefoot.train.device import autocast, choose_device
 from surefoot.train.prompts.layers import PromptedLayers
@@ -21,14 +22,13 @@ _OPENING = "a photo of a"  # for a template that begins with the class name
 class TextEncoder(nn.Module):
     """Embeds class names with learned context in place of the words that open the template."""
 
-    def __init__(self, model: Any, tokenizer: Any, template: str, dtype: torch.dtype) -> None:
+    def __init__(self, model: Any, tokenizer: Tokenizer, template: str, dtype: torch.dtype) -> None:
         super().__init__()
         tower = model.text_model
         self._is_clip = model.config.model_type == "clip"
         self.dtype = dtype
         self._tokenizer = tokenizer
         self._opening, _, self._ending = template.partition("{}")
-        self._start = [tokenizer.bos_token_id] if self._is_clip else []
         self.words = tower.embeddings.token_embedding
         self.positions = tower.embeddings.position_embedding
         self.layers = PromptedLayers(tower.encoder, causal=self._is_clip, dtype=dtype)
@@ -37,7 +37,8 @@ class TextEncoder(nn.Module):
 
     def opening(self) -> Tensor:
         """(tokens, width) embeddings of the template's words before the class name."""
-        return self.words.weight[self._ids(self._opening) or self._ids(_OPENING)].clone()
+        ids = self._tokenizer.words
+        return self.words.weight[ids(self._opening) or ids(_OPENING)].clone()
 
     def forward(
         self,
@@ -59,7 +60,7 @@ class TextEncoder(nn.Module):
         # SigLIP reads the last position of its whole context, and CLIP the end of the sentence.
         length = max(map(len, rows)) if self._is_clip else self.positions.num_embeddings
         read = [len(row) - 1 if self._is_clip else length - 1 for row in rows]
-        padded = [row + [self._tokenizer.pad_token_id] * (length - len(row)) for row in rows]
+        padded = [row + [self._tokenizer.padding] * (length - len(row)) for row in rows]
         ids = torch.tensor(padded, device=contexts.device)
         tokens = self.words(ids.clamp(min=0)).masked_scatter(
             (ids == _SLOT)[..., None], contexts.repeat_interleave(len(names), dim=0)
@@ -67,7 +68,7 @@ class TextEncoder(nn.Module):
         pooled = self.layers(
             tokens + self.positions.weight[:length],
             prompts=deep,
-            start=len(self._start),
+            start=len(self._tokenizer.start),
             read=ids.new_tensor(read),
         )
         embeddings = self.projection(self.norm(pooled)).view(count, len(names), -1)
@@ -75,10 +76,10 @@ class TextEncoder(nn.Module):
 
     def layout(self, name: str, size: int, name_at: int) -> list[int]:
         """The token ids of one prompt with `size` learned tokens, which must fit the model."""
-        words = name.replace("_", " ")
-        tail, split = self._ids(words + self._ending.replace("{}", words)), len(self._ids(words))
-        row = self._start + [_SLOT] * name_at + tail[:split] + [_SLOT] * (size - name_at)
-        row += [*tail[split:], self._tokenizer.eos_token_id]
+        words, ids = name.replace("_", " "), self._tokenizer.words
+        tail, split = ids(words + self._ending.replace("{}", words)), len(ids(words))
+        row = self._tokenizer.start + [_SLOT] * name_at + tail[:split] + [_SLOT] * (size - name_at)
+        row += [*tail[split:], self._tokenizer.end]
         if len(row) > self.positions.num_embeddings:
             raise InputError(
                 f"With {size} tuned tokens, the prompt for {name[:300]!r} has {len(row)} tokens, "
@@ -86,10 +87,6 @@ class TextEncoder(nn.Module):
                 "Shorten the class name or the template."
             )
         return row
-
-    def _ids(self, text: str) -> list[int]:
-        encoded = self._tokenizer(text.strip().lower(), add_special_tokens=False, verbose=False)
-        return encoded["input_ids"]
 
 
 class ImageEncoder(nn.Module):
@@ -134,9 +131,6 @@ def load_text_encoder(text: TextSide, *, exact: bool) -> TextEncoder:
     device = choose_device()
     with autocast(device):
         rounded = torch.is_autocast_enabled(device.type) and not exact
-    model, tokenizer = (
-        pretrained.load_model(text.checkpoint),
-        pretrained.load_tokenizer(text.checkpoint),
-    )
+    model, tokenizer = pretrained.load_model(text.checkpoint), Tokenizer(text.checkpoint)
     dtype = torch.bfloat16 if rounded else torch.float32
     return TextEncoder(model, tokenizer, text.template, dtype).to(device)

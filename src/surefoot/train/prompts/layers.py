@@ -48,18 +48,18 @@ class PromptedLayers(nn.Module):
 
     def _layer(self, layer: Any, tokens: Tensor, read: Tensor | None) -> Tensor:
         attention = layer.self_attn
-        asking = normed = layer.layer_norm1(tokens).to(attention.q_proj.weight.dtype)
+        queries = normed = layer.layer_norm1(tokens).to(attention.q_proj.weight.dtype)
         positions = torch.arange(tokens.shape[1], device=tokens.device)
-        asked_at = positions[:, None]
+        query_positions = positions[:, None]
         if read is not None:
             rows = torch.arange(len(tokens), device=tokens.device)
-            tokens, asking = tokens[rows, read, None], normed[rows, read, None]
-            asked_at = read.view(-1, 1, 1, 1)
-        mask = positions <= asked_at if self.causal else None
+            tokens, queries = tokens[rows, read, None], normed[rows, read, None]
+            query_positions = read.view(-1, 1, 1, 1)
+        mask = positions <= query_positions if self.causal else None
         query, key, value = (
             projected.unflatten(-1, (attention.num_heads, -1)).transpose(1, 2)
             for projected in (
-                attention.q_proj(asking),
+                attention.q_proj(queries),
                 attention.k_proj(normed),
                 attention.v_proj(normed),
             )

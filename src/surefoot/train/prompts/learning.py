@@ -18,7 +18,7 @@ from surefoot.io.images.decoding import decode_image, read_file
 from surefoot.train.device import choose_device
 from surefoot.train.prompts import tuner_class
 from surefoot.train.prompts.encoders import ImageEncoder, load_text_encoder
-from surefoot.train.prompts.loop import Lesson, train
+from surefoot.train.prompts.loop import TrainingSet, train
 from surefoot.train.prompts.tuner import Backbone
 
 # Raise this when a change to a tuner or to the loop means that older runs must not be resumed.
@@ -57,7 +57,7 @@ def learn(
         return normalise(torch.from_numpy(np.stack(images)).to(device), preprocessing)
 
     images, frozen = (torch.from_numpy(arrays[key]).to(device) for key in ("images", "text"))
-    lesson = Lesson(names, torch.from_numpy(labels), images, frozen, pixels)
+    examples = TrainingSet(names, torch.from_numpy(labels), images, frozen, pixels)
     encoder = load_text_encoder(text, exact=exact)
     backbone = Backbone(
         encoder,
@@ -73,5 +73,5 @@ def learn(
         tuner = kind(backbone).to(device)
         for name in task.classes:  # a name that is too long must not wait for the training
             backbone.text.layout(name, tuner.contexts.shape[1], 0)
-        train(tuner, lesson, schedule, resume=resume)
+        train(tuner, examples, schedule, resume=resume)
     return {name: tensor.detach().cpu().numpy() for name, tensor in tuner.learned().items()}

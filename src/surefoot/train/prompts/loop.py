@@ -13,13 +13,14 @@ from surefoot import progress
 from surefoot.errors import InputError
 from surefoot.train.checkpoint import Checkpoint
 from surefoot.train.prompts.tuner import Batch, Schedule, Tuner
+from surefoot.train.warm_cosine import warm_cosine
 
 WARM_UP = 0.05  # of the steps; Adam's first estimates are too noisy for the full rate
 SAVE_SECONDS = 10  # the most work that an interruption loses
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """What a tuner learns from. Every class has an example.
 
     Attributes:
@@ -55,7 +56,7 @@ class Lesson:
 
 
 def train(
-    tuner: Tuner, lesson: Lesson, schedule: Schedule, *, resume: Path | None = None
+    tuner: Tuner, examples: TrainingSet, schedule: Schedule, *, resume: Path | None = None
 ) -> list[float]:
     """Train under a cosine schedule, and return each step's loss.
 
@@ -63,7 +64,9 @@ def train(
         resume: A file that keeps the run's state. A run that it shows finished returns at once.
     """
     optimizer = _optimizer(tuner, schedule)
-    scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda s: _pace(s, schedule.steps))
+    scheduler = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: warm_cosine(step, schedule.steps, warm_up=WARM_UP)
+    )
     checkpoint = Checkpoint(
         resume, asdict(schedule), tuner=tuner, optimizer=optimizer, scheduler=scheduler
     )
@@ -73,7 +76,7 @@ def train(
         advance(len(losses))
         while len(losses) < schedule.steps:
             optimizer.zero_grad()
-            batch = lesson.draw(schedule, with_pixels=tuner.reads_pixels)
+            batch = examples.draw(schedule, with_pixels=tuner.reads_pixels)
             losses.append(tuner.backward(batch).item())
             if not math.isfinite(losses[-1]):
                 raise InputError("Prompt tuning overflowed. Try --precision fp32.")
@@ -95,7 +98,3 @@ def _optimizer(tuner: Tuner, schedule: Schedule) -> torch.optim.Optimizer:
     return torch.optim.Adam(
         [{"params": [p], "lr": rate / math.sqrt(inputs.get(p, 1))} for p in tuner.parameters()]
     )
-
-
-def _pace(step: int, steps: int) -> float:
-    return min((step + 1) / (WARM_UP * steps), 1) * (1 + math.cos(math.pi * step / steps)) / 2

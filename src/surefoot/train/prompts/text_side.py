@@ -50,11 +50,11 @@ class PromptedText(TextSide):
     def embed(self, classes: Sequence[str]) -> np.ndarray:
         """(C, width) tuned embeddings. The mean over ProDA's prompts is shorter than 1."""
 
-        def work_out(missing: list[int]) -> Iterator[np.ndarray]:
+        def compute(missing: list[int]) -> Iterator[np.ndarray]:
             return self._vectors([classes[i] for i in missing], self.weights.get("typical"))
 
         keys = [_key(name) for name in classes]
-        return cached_vectors(self._identity("text"), keys, work_out, "Encoding class names")
+        return cached_vectors(self._identity("text"), keys, compute, "Encoding class names")
 
     def embed_frozen(self, classes: Sequence[str]) -> np.ndarray:
         """(C, width) unit embeddings under the plain template."""
@@ -64,14 +64,14 @@ class PromptedText(TextSide):
         """(N, C) for CoCoOp: each is a pass through the text tower, and so is cached."""
         count = len(classes)
 
-        def work_out(missing: list[int]) -> Iterator[np.ndarray]:
+        def compute(missing: list[int]) -> Iterator[np.ndarray]:
             for row, pairs in groupby(missing, lambda pair: pair // count):
                 for vector in self._vectors([classes[pair % count] for pair in pairs], images[row]):
                     yield vector[None] @ images[row]
 
         digests = [content_digest(image.tobytes()) for image in images]
         keys = [digest + _key(name) for digest in digests for name in classes]
-        found = cached_vectors(self._identity("cosine"), keys, work_out, "Prompting for each image")
+        found = cached_vectors(self._identity("cosine"), keys, compute, "Prompting for each image")
         return found.reshape(-1, count)
 
     def to_part(self) -> Part:

@@ -7,8 +7,6 @@ from surefoot.encode.towers import ClipImageTower
 if TYPE_CHECKING:
     import torch
 
-    from surefoot.encode.graph import Graph
-
 
 class PromptedTower(ClipImageTower):
     """The image tower with `weights["visual"]`, of shape (layers, tokens, width), as prompts."""
@@ -20,9 +18,3 @@ class PromptedTower(ClipImageTower):
         from surefoot.train.prompts.encoders import PromptedViews
 
         return PromptedViews(self.model(), self.weights["visual"])
-
-    def write_graph(self, graph: "Graph") -> None:
-        from surefoot.encode import vit_graph
-
-        prompts = list(self.weights["visual"][:, None])
-        vit_graph.write_language_tower(graph, self.model(), self.views, prompts)

@@ -1,7 +1,6 @@
 """The SimCLR training run."""
 
 import hashlib
-import math
 import os
 import time
 from collections.abc import Sequence
@@ -24,6 +23,7 @@ from surefoot.train import checkpoint as run_state
 from surefoot.train.device import autocast, choose_device
 from surefoot.train.simclr.augment import random_views
 from surefoot.train.simclr.loss import contrastive_loss
+from surefoot.train.warm_cosine import warm_cosine
 
 RESNET_CHECKPOINT = "microsoft/resnet-18"
 PROJECTOR_WIDTHS = (512, 128)  # SVL-Adapter's
@@ -64,11 +64,6 @@ class Schedule:
         """The mean crop spans 3/4 of a side, so views of this size show things at full scale."""
         return self.image_size * 3 // 4
 
-    def rate_at(self, step: int) -> float:
-        """The learning rate of a step, counted from 0."""
-        warm_up = min(1.0, (step + 1) / (WARM_UP_SHARE * self.steps))
-        return self.learning_rate * warm_up * (1 + math.cos(math.pi * step / self.steps)) / 2
-
 
 def pretrain(
     paths: Sequence[str | os.PathLike[str]],
@@ -84,7 +79,7 @@ def pretrain(
         paths: Image files. Unreadable ones are passed over.
         resume: A file that takes the run's state once a minute. If it exists, the run goes on
             from it to the same weights as an unbroken run; a finished run returns at once.
-        device: "auto" takes CUDA when there is one.
+        device: "auto" takes a GPU when there is one.
     """
     schedule = schedule or Schedule()
     target = choose_device(device)
@@ -97,8 +92,7 @@ def pretrain(
     with torch.random.fork_rng(), torch.enable_grad():
         torch.manual_seed(schedule.seed)
         network = _Network(load_model(source, ["resnet"])).train().requires_grad_().to(target)
-        # Not fused: that kernel misreads a restored state whose layout is not channels-last.
-        optimizer = torch.optim.AdamW(network.parameters())
+        optimizer = torch.optim.AdamW(network.parameters(), fused=True)
         state = run_state.Checkpoint(resume, settings, network=network, optimizer=optimizer)
         _train(network, optimizer, torch.from_numpy(images), schedule, state)
     weights = network.backbone.state_dict()
@@ -145,7 +139,8 @@ def _train(
             projections = network(random_views(pairs, schedule.view_size))
             optimizer.zero_grad()
             contrastive_loss(projections, schedule.temperature).backward()
-            optimizer.param_groups[0]["lr"] = schedule.rate_at(step)
+            share = warm_cosine(step, schedule.steps, warm_up=WARM_UP_SHARE)
+            optimizer.param_groups[0]["lr"] = share * schedule.learning_rate
             optimizer.step()
             if step + 1 == schedule.steps or time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
                 state.save(step=step + 1)
