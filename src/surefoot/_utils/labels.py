@@ -11,8 +11,8 @@ import numpy as np
 from surefoot.errors import InputError
 
 NAMES_IN_A_MESSAGE = 8
-_GAPS = re.compile(r"[\s_\0]+")
-_UNSEEN = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_GAPS = re.compile(r"[\s_]+")
+_UNSEEN = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _ZERO_DECIMALS = re.compile(r"^(-?\d+)[.,]0{1,2}$")
 
 
@@ -66,12 +66,12 @@ def as_number(text: str) -> float | None:
 
 def tidy(label: str) -> str:
     """Typing leaves spaces around a label, and systems differ in how they compose accents."""
-    return normalize("NFC", label.strip())
+    return normalize("NFC", _UNSEEN.sub("", label).replace("\N{NO-BREAK SPACE}", " ").strip())
 
 
 def label_key(label: str) -> str:
     """Equal for two spellings of one class: `Red deer` and `red_deer `, or `1` and `1.0`."""
-    words = _GAPS.sub(" ", normalize("NFKC", _UNSEEN.sub("", label)).casefold()).strip()
+    words = _GAPS.sub(" ", normalize("NFKC", tidy(label)).casefold()).strip()
     return _ZERO_DECIMALS.sub(r"\1", words)
 
 

@@ -99,6 +99,12 @@ def test_other_tools_tables_give_the_clean_result(colours, name, header, rows):
     assert (pairs(examples, colours), examples.skipped) == (ROWS, [])
 
 
+def test_two_columns_need_no_header_but_a_group_is_no_label(colours):
+    assert pairs(read_examples(saved(colours / "a.csv", ROWS[0], ROWS[1:])), colours) == ROWS
+    with pytest.raises(InputError, match="needs a column 'label'"):
+        read_examples(saved(colours / "a.csv", ["file", "group"], ROWS))
+
+
 def test_paths_may_start_at_the_images_but_start_at_the_table_first(colours):
     rows = [("red/0.png", "red"), ("blue/0.png", "blue")]
     for place, folder in (("a.csv", "test"), ("train/a.csv", "train")):

@@ -33,7 +33,7 @@ def saved(tmp_path, text, name="table [1].csv"):
     ],
 )
 def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, text):
-    assert read_text_columns(saved(tmp_path, text), ["path", "label"], ["group"]) == CLEAN
+    assert read_text_columns(saved(tmp_path, text), ["path", "label"]) == CLEAN
 
 
 def test_a_short_row_is_kept(tmp_path):

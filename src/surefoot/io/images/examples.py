@@ -147,10 +147,10 @@ def _from_folders(root: Path, images: Path | None, videos: bool) -> Examples:
 
 
 def _from_table(path: Path, images: Path | None) -> Examples:
-    from surefoot.io.tables.files import open_table  # DuckDB is slow to import
+    from surefoot.io.tables.files import open_labels  # DuckDB is slow to import
 
-    table = open_table(path, (columns.FILES, columns.LABELS))
-    names, labels = _names_and_labels(table)
+    table, column = open_labels(path)
+    names, labels = _names_and_labels(table, column)
     rows = [row for row, label in enumerate(labels) if label]
     if not rows:
         raise InputError(f"{path} has no labelled rows below its header.")
@@ -181,12 +181,10 @@ def _from_table(path: Path, images: Path | None) -> Examples:
     )
 
 
-def _names_and_labels(table: Table) -> tuple[list[str], list[str]]:
-    names, label = columns.file_names(table), columns.find_labels(table)
+def _names_and_labels(table: Table, label: str | None) -> tuple[list[str], list[str]]:
+    names = columns.file_names(table)
     if names is None and (key := table.find("id", "image_id", "name")):
         names = table.text(key)
-    if label is None and len(table.names) == 2 and (files := columns.find_files(table)):
-        label = next(name for name in table.names if name != files)
     if names is None or label is None:
         raise InputError(
             f"{table.path} needs a column {'path' if names is None else 'label'!r}. "

@@ -134,7 +134,7 @@ def _arrays(run: Run, table: Path, table_digest: bytes) -> dict[str, Any]:
         **{name: v.astype(str) if v.dtype == object else v for name, v in columns.items()},
         "logits": run.scores.logits,
         "classes": np.array(run.scores.classes),
-        "run": np.frombuffer(json.dumps(record).encode(), np.uint8),
+        "run": np.frombuffer(json.dumps(record, default=np.generic.item).encode(), np.uint8),
     }
     if run.digests:
         arrays["digests"] = np.frombuffer(b"".join(run.digests), np.uint8).reshape(-1, DIGEST_BYTES)
@@ -174,8 +174,8 @@ def _estimate_record(estimate: Estimate) -> dict[str, Any]:
     evidence = seen and {
         "cause": seen.cause,
         "reason": seen.reason,
-        "confidence": float(seen.confidence),
-        "dispersity": float(seen.dispersity),
+        "confidence": seen.confidence,
+        "dispersity": seen.dispersity,
         "reference_confidence": seen.reference_confidence,
         "reference_dispersity": seen.reference_dispersity,
         "grew": [[change.name, change.expected, change.predicted] for change in seen.grew],

@@ -197,7 +197,10 @@ def _by_row_number(
         return None
     cells = labels.text(column)
     numbers = np.array(
-        [int(n) if n.isdecimal() and len(n) < 16 else -9 for n in _plain_numbers(cells)]
+        [
+            int(n) if n is not None and n % 1 == 0 and n <= rows else -9
+            for n in map(as_number, cells)
+        ]
     )
     places = np.arange(rows)
     joins = [

@@ -55,10 +55,10 @@ def _open(path: Path, column: str | None, rows: int) -> tuple[Table, str]:
         if (name := next((name for name in wanted if name in archive), None)) is None:
             raise InputError(f"{path} has no array {column or 'labels'!r}: {some(list(archive))}.")
         return ArrayTable(path, archive, (*archive.shape(name), 0)[0]), name
-    from surefoot.io.tables.files import open_table  # DuckDB is slow to import
+    from surefoot.io.tables.files import open_labels, open_table  # DuckDB is slow to import
 
-    table = open_table(path, [column or columns.LABELS])
-    if name := columns.find_labels(table, column):
+    table, name = open_labels(path, column)
+    if name:
         return table, name
     if len(table.names) > 1:
         raise InputError(f"{path}: pick one of {some(table.names)} with --label-column.")

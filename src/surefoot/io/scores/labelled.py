@@ -130,7 +130,11 @@ def _outcomes(
         elif len(empty := rows[predicted[rows] == ""]):
             raise InputError(f"The prediction in {row_name(empty[0])} is empty.")
         else:
-            right = agree(match_labels(predicted[rows].tolist()), given[rows].tolist())
+            guesses = match_labels(predicted[rows].tolist())
+            actual = match_labels(given[rows].tolist(), sorted(set(guesses)))
+            right = agree(guesses, actual)
+            if unseen := sorted(set(actual) - set(guesses)):
+                how += f" These are never predicted: {some(unseen)}."
     confidence = table.numbers([log.confidence])[rows]
     with files.naming(table.path):
         outcomes = Outcomes.from_arrays(confidence, right)

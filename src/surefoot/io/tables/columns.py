@@ -17,6 +17,7 @@ LABELS = (
     *("label", "labels", "target", "targets", "class", "y", "class_name", "label_name"),
     *("species", "species_name", "common_name", "scientific_name", "category", "category_name"),
     *("classification", "taxon", "annotation", "diagnosis", "defect", "choice", "tag"),
+    *("animal", "breed", "fault", "defect_type", "condition", "grade"),
     *("class_id", "label_id", "category_id"),
 )
 PREDICTIONS = (
@@ -65,7 +66,7 @@ def find_labels(table: Table, asked: str | None = None) -> str | None:
 def find_files(table: Table) -> str | None:
     """The column of file names: by its own name, or else by how its cells end."""
     named = list(filter(None, map(table.find, FILES)))
-    ending = (name for name in (*named, *table.names) if _holds_files(table.head[name]))
+    ending = (name for name in (*named, *table.names) if holds_files(table.head[name]))
     return next(ending, named[0] if named else None)
 
 
@@ -118,6 +119,7 @@ def is_one_of(name: str, names: Sequence[str]) -> bool:
     return loose(name) in map(loose, names)
 
 
-def _holds_files(cells: Sequence[str]) -> bool:
+def holds_files(cells: Sequence[str]) -> bool:
+    """Whether most cells end like the name of an image or a video."""
     files = sum(cell.strip().lower().endswith(MEDIA_SUFFIXES) for cell in cells)
     return 2 * files > sum(map(bool, cells))

@@ -10,7 +10,8 @@ import numpy as np
 from surefoot.errors import InputError
 from surefoot.io.store.atomic import atomic_path, check_writable
 from surefoot.io.store.outputs import FilePath, check_output, output_path
-from surefoot.io.tables.delimited import FORMULA, WORKBOOK_SUFFIXES, TextTable
+from surefoot.io.tables.columns import LABELS, find_labels, holds_files
+from surefoot.io.tables.delimited import FORMULA, TextTable
 from surefoot.io.tables.sql import connect, explaining, identifier, literal
 from surefoot.io.tables.table import Expected, Table
 from surefoot.io.tables.typed import READERS, Column, TypedTable
@@ -35,22 +36,18 @@ def open_table(path: FilePath, expected: Expected = (), *, header: bool = True) 
     return TextTable(path, expected, header=header)
 
 
-def is_text(path: Path) -> bool:
-    """Whether `open_table` would take the file for a CSV."""
-    return path.suffix.lower() not in (*READERS, *WORKBOOK_SUFFIXES)
+def open_labels(path: FilePath, column: str | None = None) -> tuple[Table, str | None]:
+    """A table of labels, and their column. Two columns, files and labels, need no header."""
+    table = open_table(path, [column or LABELS])
+    if column is None and len(table.names) == 2 and holds_files(table.names[:1]):
+        return open_table(path, header=False), "1"
+    return table, find_labels(table, column) or table.find(*LABELS)
 
 
-def read_text_columns(
-    path: FilePath,
-    required: Sequence[str] | None = None,
-    optional: Sequence[str] = (),
-) -> dict[str, list[str]]:
-    """Columns as exact text, under the names asked for. Every column if `required` is None."""
-    table = open_table(path, required or ())
-    if required is None:
-        return {name: table.text(name) for name in table.names}
-    present = [name for name in optional if table.find(name) is not None]
-    return {name: table.text(name) for name in (*required, *present)}
+def read_text_columns(path: FilePath, names: Sequence[str] = ()) -> dict[str, list[str]]:
+    """The columns `names`, or else all, as exact text."""
+    table = open_table(path, names)
+    return {name: table.text(name) for name in names or table.names}
 
 
 def check_table_format(path: FilePath) -> None:

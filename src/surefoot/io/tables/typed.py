@@ -1,4 +1,4 @@
-"""Parquet and JSON Lines tables, left on disk and queried through DuckDB."""
+"""Parquet and JSON tables, left on disk and queried through DuckDB."""
 
 import glob
 from collections.abc import Sequence
@@ -15,8 +15,9 @@ from surefoot.io.tables.table import HEAD_ROWS, Table
 READERS = {
     ".parquet": "read_parquet",
     ".pq": "read_parquet",
-    ".jsonl": "read_ndjson",
-    ".ndjson": "read_ndjson",
+    ".json": "read_json",
+    ".jsonl": "read_json",
+    ".ndjson": "read_json",
 }
 
 
