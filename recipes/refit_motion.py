@@ -1,9 +1,8 @@
-"""Rebuild traps/motion_weights.json: python -m recipes.refit_motion IMAGES_FOLDER
+"""Rebuild traps/motion_weights.json: python -m recipes --only traps
 
 It reads the boxes of the `train` halves of trap_bursts and trap_night, and nothing of `test`.
 """
 
-import argparse
 import csv
 import json
 from collections import defaultdict
@@ -81,10 +80,9 @@ def sampled_cells(
                 yield rng.choice(off, 60, p=change / change.sum()), 0
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("images", type=Path, help="The folder that holds both data sets.")
-    images, rng = parser.parse_args().images, np.random.default_rng(0)
+def main(images: Path) -> None:
+    """`images` is the folder that holds the data sets."""
+    rng = np.random.default_rng(0)
     cells = [
         sample
         for name, draws in DRAWS.items()
@@ -107,7 +105,4 @@ def main() -> None:
         name: (np.round(np.float64(value), 4) + 0).tolist() for name, value in weights.items()
     }
     WEIGHTS.write_text(json.dumps(rounded) + "\n")
-
-
-if __name__ == "__main__":
-    main()
+    motion.network.cache_clear()

@@ -1,10 +1,9 @@
-"""Rebuild traps/presence_weights.json: python -m recipes.refit_presence IMAGES_FOLDER
+"""Rebuild traps/presence_weights.json: python -m recipes --only traps
 
 The `train` half of trap_bursts is cut into bursts of three frames, of which some are wholly empty.
 Run it after refit_motion, whose strengths it reads.
 """
 
-import argparse
 import csv
 import json
 from collections import defaultdict
@@ -48,10 +47,9 @@ def short_bursts(root: Path) -> Cards:
     return Cards(listing, survey, np.full(len(files), np.nan), np.full(len(files), ANIMAL))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("images", type=Path, help="The folder that holds trap_bursts.")
-    root = parser.parse_args().images / "trap_bursts"
+def main(images: Path) -> None:
+    """`images` is the folder that holds the data sets."""
+    root = images / "trap_bursts"
     cards, checkpoint = short_bursts(root), Checkpoint.resolve(DEFAULT_CHECKPOINT)
     labels = np.array([name.split("/")[1] for name in cards.listing.names])
     text = TextSide(checkpoint, json.loads((root / "set.json").read_text())["template"])
@@ -72,7 +70,3 @@ def main() -> None:
         "burst": fitted(strength=strength, appearance=looks),
     }
     WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    main()

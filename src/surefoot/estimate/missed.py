@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit
+from scipy.special import expit, logit
 
 from surefoot.errors import InputError
 from surefoot.estimate.result import Z90, Estimate
@@ -98,19 +98,3 @@ class Discards:
         everything = self.found + self.chances.sum(axis=1, keepdims=True)
         shares = ((counts[0] + margins) / everything.clip(1e-9)).clip(0, 1)
         return np.stack([shares[0], shares[:2].min(axis=0), shares[::2].max(axis=0)])
-
-
-def audited_missed(*, found: float, discarded: int, sampled: int, hits: int) -> Estimate:
-    """The missed share, from a random sample of the discarded of which `hits` were not background.
-
-    Args:
-        found: How many that are not background were kept or checked.
-    """
-    rest = discarded - sampled
-    if not sampled:
-        return Estimate(0.0, 0.0, discarded / max(found + discarded, 1e-9))
-    # Clopper and Pearson's interval, since so few hits are the rule.
-    low = betaincinv(hits, sampled - hits + 1, 0.05) if hits else 0.0
-    high = betaincinv(hits + 1, sampled - hits, 0.95) if hits < sampled else 1.0
-    counts = hits + rest * np.array([hits / sampled, low, high])
-    return Estimate(*(counts / (found + counts).clip(1e-9)).tolist())

@@ -7,9 +7,11 @@ import pytest
 from PIL import ExifTags, Image
 
 from surefoot import Scores
+from surefoot.estimate import Estimate
 from surefoot.io.export.folders import sort_into_folders
 from surefoot.io.images.capture_times import capture_times
-from surefoot.io.store.runs import Run, writing_sidecar
+from surefoot.io.runs import Run, write_run
+from surefoot.io.store.outputs import file_digest
 from surefoot.io.tables.files import write_table
 
 PATHS = ["cam1/IMG_1.JPG", "cam2/IMG_1.JPG", "cam1_IMG_1.jpg"]
@@ -38,7 +40,9 @@ def table(tmp_path, monkeypatch):
         PATHS, ["2024:05:31 23:59:01", "2024:06:01 00:00:02", None], strict=True
     ):
         photo(tmp_path / "photos" / path, taken)
-    run = Run(tmp_path / "photos", PATHS, Scores.from_logits(np.eye(3)), {}, [], [], {})
+    root, scores = tmp_path / "photos", Scores.from_logits(np.eye(3), ["001", "=1+1", "red fox"])
+    digests = [file_digest(root / path) for path in PATHS]
+    run = Run(root, PATHS, scores, {}, [], [], Estimate(0.5, 0, 1), digests=digests)
     columns = {
         "path": PATHS,
         "label": ["001", "001", "=1+1"],
@@ -46,8 +50,7 @@ def table(tmp_path, monkeypatch):
         "unknown": [False, False, True],
         "label_next": [None, 1, None],
     }
-    with writing_sidecar(run, "predictions.csv"):
-        write_table(columns, "predictions.csv")
+    write_run(run, columns, "predictions.csv")
     return tmp_path / "predictions.csv"
 
 
@@ -117,9 +120,13 @@ def test_a_copy_that_fails_leaves_nothing(cli, table, monkeypatch):
     [
         ("--folders photos", "in use"),
         ("--folders photos/sorted", "twice"),
-        ("-o predictions.csv", "it is the input"),
+        ("-o predictions.csv", "also reads it"),
         ("--capture-time", "needs -o"),
         ("", "Give -o"),
+        ("--format records", "needs -o"),
+        ("--format camtrapR -o r.csv", "camtrap-dp"),
+        ("-o r.csv --independence 5", "need --format"),
+        ("--format megadetector -o predictions.csv.run.npz", "Give a new name"),
     ],
 )
 def test_refusals_change_nothing(cli, table, options, cause):
@@ -127,3 +134,20 @@ def test_refusals_change_nothing(cli, table, options, cause):
     outcome = cli("export", table, *options.split())
     assert (outcome.code, cause in outcome.err) == (2, True)
     assert snapshot(table.parent) == before
+
+
+def test_a_retyped_label_stays_one_class(cli, table):
+    write_table({"path": PATHS, "label": ["Red Fox", "red_fox ", "badger"]}, "edited.csv")
+    shutil.copyfile("edited.csv", table)
+    assert cli("export", table, "--folders", "out", "-o", "out.csv").code == 0
+    assert sorted(path.name for path in table.with_name("out").iterdir()) == ["badger", "red fox"]
+    assert pd.read_csv("out.csv")["label"].tolist() == ["red fox", "red fox", "badger"]
+
+
+def test_another_photo_at_a_path_is_named_and_left_out(cli, table):
+    photo(table.with_name("photos") / PATHS[0], "2025:01:01 00:00:00")
+    result = cli(
+        "export", table, "--folders", "out", "-o", "t.csv", "--capture-time", "--json"
+    ).json
+    assert ([item["path"] for item in result["skipped"]], result["timed"]) == (PATHS[:1], 1)
+    assert len(list(table.parent.glob("out/*/*"))) == 2

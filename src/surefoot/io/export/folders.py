@@ -3,14 +3,14 @@
 import os
 import re
 import shutil
-import tempfile
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from surefoot import progress
 from surefoot.errors import InputError
-from surefoot.io.images.folders import Skipped
+from surefoot.io.paths import Skipped
+from surefoot.io.store.atomic import scratch_beside
 
 # What some file system refuses, drops, hides, or reads as a path or a device.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$')
@@ -38,16 +38,15 @@ def sort_into_folders(
     """
     check_folder(folder, root)
     folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
     class_names, file_names, skipped = _Names(), _Names(), []
     with (
-        tempfile.TemporaryDirectory(prefix=".surefoot-", dir=folder.parent) as scratch,
+        scratch_beside(folder) as built,
         progress.task("Copying" if copy else "Linking", len(paths)) as advance,
     ):
-        built = Path(scratch, "built")
+        built.mkdir()
         places = {label: built / class_names.claim(label) for label in sorted(set(labels))}
         for place in places.values():
-            place.mkdir(parents=True)
+            place.mkdir()
         for path, label in zip(paths, labels, strict=True):
             source, name = root / path, PurePath(path)
             if not source.is_file():
