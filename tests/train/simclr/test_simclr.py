@@ -8,9 +8,12 @@ from PIL import Image
 from transformers import ResNetConfig, ResNetModel
 
 from surefoot import progress
+from surefoot.encode.encoder import Encoder
+from surefoot.encode.torch_engine import normalise
 from surefoot.errors import InputError
-from surefoot.train.simclr import Schedule, augment, pretrain, pretraining, simclr_tower, tower
+from surefoot.train.simclr import Schedule, SimclrTower, augment, pretraining, simclr_tower
 from surefoot.train.simclr.loss import contrastive_loss
+from surefoot.train.simclr.pretraining import pretrain
 
 SHORT = Schedule(steps=4, batch=4, image_size=32)
 
@@ -113,9 +116,24 @@ def test_a_finished_run_serves_the_same_images_under_any_names(run, tmp_path, mo
     first = weights(files)
     assert len(list((tmp_path / "cache" / "training").iterdir())) == 1
     assert any((first[name] != array).any() for name, array in weights(files[:4]).items())
-    monkeypatch.delattr(tower, "pretrain")
+    monkeypatch.delattr(pretraining, "pretrain")
     renamed = [file.rename(file.with_stem(f"new{file.stem}")) for file in reversed(files)]
     np.testing.assert_equal(weights(renamed + renamed), first)
+
+
+@pytest.mark.parametrize(("side", "trained_at"), [(40, 64), (64, 128)])
+def test_the_further_view_of_images_in_memory(run, tmp_path, side, trained_at):
+    images = list(np.random.default_rng(0).integers(256, size=(3, 24, side, 3), dtype=np.uint8))
+    tower = simclr_tower(images, Schedule(steps=1), str(tmp_path / "resnet"), kind=SimclrTower)
+    assert tower.preprocessing().size == (trained_at, trained_at)
+    (found,) = Encoder([tower], precision="fp32").features(images[:1])["simclr"]
+
+    model = ResNetModel.from_pretrained(tmp_path / "resnet")
+    model.load_state_dict({name: torch.tensor(array) for name, array in tower.weights.items()})
+    pixels = torch.tensor(tower.preprocessing().pixels(Image.fromarray(images[0])))
+    output = model(normalise(pixels[None], tower.preprocessing()), output_hidden_states=True)
+    maps = output.hidden_states[-2][0].flatten(1).detach().numpy()
+    np.testing.assert_allclose(found, [*maps.mean(1), *maps.max(1)], rtol=2e-3, atol=1e-4)
 
 
 def test_a_state_from_other_images_is_refused(run, tmp_path):

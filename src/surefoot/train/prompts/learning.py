@@ -10,11 +10,11 @@ from surefoot._utils.rows import unit
 from surefoot.adapt.task import Task
 from surefoot.encode import pretrained
 from surefoot.encode.cache import cache_folder, fingerprint
+from surefoot.encode.pictures import Source, identify
 from surefoot.encode.text import TextSide
 from surefoot.encode.torch_engine import normalise
 from surefoot.encode.tower import weights_digest
 from surefoot.encode.towers import ClipImageTower
-from surefoot.io.images.decoding import decode_image, read_file
 from surefoot.train.device import choose_device
 from surefoot.train.prompts import tuner_class
 from surefoot.train.prompts.encoders import ImageEncoder, load_text_encoder
@@ -28,7 +28,7 @@ TRAINING_VERSION = 1
 def learn(
     method: str,
     task: Task,
-    paths: Sequence[str],
+    sources: Sequence[Source],
     text: TextSide,
     *,
     steps: int | None = None,
@@ -37,7 +37,7 @@ def learn(
     """Tune on the classes that have examples. The same call again resumes, or returns at once.
 
     Args:
-        paths: The examples' files.
+        sources: The examples' images.
         exact: Train in float32, even where bfloat16 is faster.
     """
     kind, device = tuner_class(method), choose_device()
@@ -50,10 +50,11 @@ def learn(
         "images": unit(task.examples["embedding"]),
         "text": unit(sum(others, task.text[taught])),
     }
+    pictures = identify(sources) if kind.reads_pixels else []
     preprocessing = ClipImageTower(text.checkpoint).preprocessing()
 
     def pixels(rows: list[int]) -> torch.Tensor:
-        images = [preprocessing.pixels(decode_image(read_file(paths[row]))) for row in rows]
+        images = [preprocessing.pixels(pictures[row].load(None)) for row in rows]
         return normalise(torch.from_numpy(np.stack(images)).to(device), preprocessing)
 
     images, frozen = (torch.from_numpy(arrays[key]).to(device) for key in ("images", "text"))

@@ -1,6 +1,6 @@
 """SimCLR on unlabelled images, from a pretrained ResNet: SVL-Adapter's self-supervised view."""
 
-from surefoot.train.simclr.pretraining import RESNET_CHECKPOINT, Schedule, pretrain
-from surefoot.train.simclr.tower import simclr_tower
+from surefoot.train.simclr.schedule import RESNET_CHECKPOINT, Schedule
+from surefoot.train.simclr.tower import SimclrTower, simclr_tower
 
-__all__ = ["RESNET_CHECKPOINT", "Schedule", "pretrain", "simclr_tower"]
+__all__ = ["RESNET_CHECKPOINT", "Schedule", "SimclrTower", "simclr_tower"]

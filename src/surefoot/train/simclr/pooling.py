@@ -1,0 +1,22 @@
+"""What the default head reads of SimCLR's ResNet."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class PooledStages(nn.Module):
+    """The mean and the maximum of each channel, in the last stage but one.
+
+    The last stage has learned to ignore what the augmentations change, small marks included.
+    """
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        del model.encoder.stages[-1]
+        self.model = model
+
+    def forward(self, pixels: Tensor) -> dict[str, Tensor]:
+        maps = self.model(pixel_values=pixels).last_hidden_state
+        return {"simclr": torch.cat([maps.mean((2, 3)), maps.amax((2, 3))], dim=1)}
