@@ -185,3 +185,20 @@ def test_a_long_table_of_the_best_two_is_a_top1_log():
     path = table("a.csv", long_table(), (P.min(axis=1, keepdims=True) < P).ravel())
     labels = table("y.csv", {"path": PATHS, "label": CLASSES[Y]}, ORDER)
     assert right_rows(path, labels) == RIGHT.tolist()
+
+
+def test_a_long_table_is_known_by_its_sums_under_any_names():
+    columns = {"cls": np.tile(CLASSES, N), "specimen": COUNT.repeat(3), "p": P.ravel()}
+    scores = read_scores(table("a.csv", columns), kind="probabilities").scores
+    np.testing.assert_allclose(scores.probabilities, P)
+
+
+def test_scores_in_other_units_are_no_binary_task():
+    log = table("a.csv", {"Model prediction": CLASSES[P.argmax(1)], "score": 100 * P.max(1)})
+    with pytest.raises(InputError, match="top-1 log"):
+        read_scores(log, kind="logits")
+
+
+def test_a_taxonomic_class_is_no_label():
+    labels = {"path": PATHS, "class": ["Mammalia"] * N, "genus": ["x"] * N, "species": CLASSES[Y]}
+    assert right_rows(table("s.csv", SCORES), table("y.csv", labels)) == RIGHT.tolist()

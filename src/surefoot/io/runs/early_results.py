@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from surefoot.io.store.atomic import FileInUse, sweep
 from surefoot.io.tables.files import rewrite_table
 
 SECONDS_BETWEEN_PARTS = 10  # so a short run writes none
@@ -28,12 +29,15 @@ class EarlyResults:
         if not self._parts:
             self.remove()  # those of a run that was stopped
         self._parts += 1
-        rewrite_table(self._waiting, self._folder / f"surefoot-{self._parts:06}{self._suffix}")
+        with suppress(FileInUse):  # a stopped run's part is open, which must not stop this one
+            rewrite_table(self._waiting, self._folder / f"surefoot-{self._parts:06}{self._suffix}")
         self._waiting, self._last_write = {}, time.monotonic()
 
     def remove(self) -> None:
         """Delete the parts, and their folder unless it holds something else."""
         for part in self._folder.glob(f"surefoot-{'[0-9]' * 6}{self._suffix}"):
-            part.unlink()
+            with suppress(PermissionError):  # it is open, on Windows
+                part.unlink()
+        sweep(self._folder)
         with suppress(OSError):
             self._folder.rmdir()

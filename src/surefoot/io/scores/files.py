@@ -160,7 +160,7 @@ def read_scores(
         return _from_run(path)
     table, reading = open_scores_table(path, kind, score_columns)
     truth = table.find(label_column) if label_column else table.find(*columns.TRUE_LABELS)
-    if not score_columns and table.find(*columns.PREDICTIONS):
+    if not score_columns and columns.find_predictions(table):
         truth = truth or columns.find_labels(table)
     if score_columns or (found := shapes.find_top1(table, kind, truth)) is None:
         return read_score_columns(table, reading, kind, score_columns, label_column, aside)
@@ -301,8 +301,7 @@ def _score_array(archive: Archive, kind: Kind | None, asked: str | None) -> str:
 
 def _contradicted(table: Table, scores: Scores, reading: list[str]) -> np.ndarray | None:
     """The table's own predictions, if they are not the classes with the largest scores."""
-    column = table.find(*columns.PREDICTIONS)
-    if column is None or columns.holds_fractions(table.head[column]):
+    if (column := columns.find_predictions(table)) is None:
         return None
     logged = encode_some(table.text(column), scores.classes)
     if logged.max() < 0 or (logged == scores.predictions).all():

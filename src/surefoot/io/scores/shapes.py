@@ -1,6 +1,8 @@
 """Tables with one column of scores: a top-1 log, a long table, or a task with two classes."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import permutations, product
 
 import numpy as np
 
@@ -55,24 +57,19 @@ def find_top1(
     """
     if (score := _lone_score(table, kind)) is None:
         return None
-    predicted = columns.find_predictions(table, truth)
+    predicted = columns.find_predictions(table) or columns.find_labels(table, besides=truth)
     log = Top1Log(table, score, predicted)
     if columns.is_one_of(score, columns.CONFIDENCES):
         return log
     values = table.numbers([score])[:, 0]
-    if (
-        kind_named(score) == "logits"
-        or kind == "logits"
-        or not 0 <= values.min() <= values.max() <= 1
-    ):
+    names = np.array(match_labels(table.text(predicted)) if predicted else [""] * len(table))
+    if len(classes := _by_score(names, values)) > 2:
+        return log
+    if "logits" in (kind, kind_named(score)) or not 0 <= values.min() <= values.max() <= 1:
         return None
     if predicted is None:
         return log if table.find(*CORRECT) and not (truth or labelled) else None
-    names = np.array(match_labels(table.text(predicted)))
-    classes = _by_score(names, values)
-    if len(classes) > 2:
-        return log
-    if not columns.is_one_of(predicted, columns.PREDICTIONS) and not (truth or labelled):
+    if predicted != columns.find_predictions(table) and not (truth or labelled):
         # A lone `label` is the truth of a binary task, unless every score is a winner's.
         sure = values.min() >= 0.5 and len(values) >= TELLING_ROWS
         return log if sure and as_number(classes[0]) is None else None
@@ -89,7 +86,7 @@ def two_classes(table: Table, score: str, truth: str | None) -> list[str] | None
     """The other class and then the one that a lone `score` is for, where the table tells."""
     match = PREFIX.fullmatch(score)
     own = match["name"] if match else ""
-    predicted = table.find(*columns.PREDICTIONS)
+    predicted = columns.find_predictions(table)
     for column in filter(None, (predicted, truth)):
         names = np.array(match_labels(table.text(column)))
         classes = [name for name in dict.fromkeys(names.tolist()) if name]
@@ -102,48 +99,62 @@ def two_classes(table: Table, score: str, truth: str | None) -> list[str] | None
 
 def widened(table: Table, kind: Kind | None) -> tuple[Table, str] | None:
     """A long table, with a row for each item and class, as one with a row for each item."""
-    score, files = _lone_score(table, kind), columns.find_files(table)
-    named = [
-        n for n in table.names if columns.is_one_of(n, (*columns.LABELS, *columns.PREDICTIONS))
-    ]
-    ids = [n for n in table.names if n not in named and columns.is_identifier(n)]
-    for key in [files, *ids] if score and named else ():
-        if key is None or score is None:
+    if (score := _lone_score(table, kind)) is None:
+        return None
+    values, files = table.numbers([score])[:, 0], columns.find_files(table)
+    others = [n for n in table.names if n != score and not columns.holds_fractions(table.head[n])]
+    usual = [n for n in others if columns.is_one_of(n, (*columns.LABELS, *columns.PREDICTIONS))]
+    keys = [n for n in others if n not in usual and (n == files or columns.is_identifier(n))]
+    pairs = list(product(sorted(keys, key=lambda name: name != files), usual))
+    # Under other names, a long table shows by probabilities that add up to 1 for each item.
+    width = len(table) / max(values.clip(0, 1).sum(), 1)
+    unusual = (
+        list(permutations(others, 2))
+        if width > 1.9 and abs(np.rint(width) / width - 1) < SLACK
+        else []
+    )
+
+    @cache
+    def codes(name: str) -> np.ndarray:
+        return _codes((name == files and columns.file_names(table)) or table.text(name))
+
+    for key, column in pairs + unusual:
+        items = codes(key)
+        if len(table) < 2 * (items.max() + 1):
             continue
-        items, count = _codes((key == files and columns.file_names(table)) or table.text(key))
-        for column in named if len(table) >= 2 * count else ():
-            labels = match_labels(table.text(column))
-            classes, width = _codes(labels)
-            once_each = len(np.unique(items * width + classes)) == len(table)
-            if once_each and (wide := _pivot(table, score, column, items, classes, labels)):
-                return (
-                    wide,
-                    f"Read as a long table, with {score!r} for each {key!r} and {column!r}.",
-                )
+        if (key, column) not in pairs and np.abs(np.bincount(items, values) - 1).max() > SLACK:
+            continue
+        once_each = len(np.unique(items * len(table) + codes(column))) == len(table)
+        if once_each and (wide := _pivot(table, score, values, column, items)):
+            return wide, f"Read as a long table, with {score!r} for each {key!r} and {column!r}."
     return None
 
 
 def _pivot(
-    table: Table, score: str, column: str, items: np.ndarray, classes: np.ndarray, labels: list[str]
+    table: Table, score: str, values: np.ndarray, column: str, items: np.ndarray
 ) -> Table | None:
-    values, names = table.numbers([score])[:, 0], list(dict.fromkeys(labels))
-    matrix = np.full((items.max() + 1, len(names)), -np.inf)
-    matrix[items, classes] = values
-    first = np.unique(items, return_index=True)[1]
+    labels = match_labels(table.text(column))
+    names, first = list(dict.fromkeys(labels)), np.unique(items, return_index=True)[1]
+    classes = _codes(labels)
     cells = {n: np.array(table.text(n), object) for n in table.names if n not in (score, column)}
     kept = {name: c[first] for name, c in cells.items() if (c == c[first][items]).all()}
-    if matrix.size == len(values):
-        sure = columns.is_one_of(score, columns.CONFIDENCES)
-        prefix = {"logits": "logit", "probabilities": "prob", None: "prob" if sure else "score"}
-        kept |= {f"{prefix[kind_named(score)]}_{n}": matrix[:, k] for k, n in enumerate(names)}
+    if len(first) * len(names) == len(table):
+        matrix = values[np.lexsort((classes, items))].reshape(len(first), -1)
+        sure = kind_named(score) or columns.is_one_of(score, columns.CONFIDENCES)
+        prefix = "logit" if kind_named(score) == "logits" else "prob" if sure else "score"
+        kept |= {f"{prefix}_{name}": matrix[:, k] for k, name in enumerate(names)}
+    elif len(names) == len(table):  # a column that merely numbers the rows
+        return None
     elif values.min() >= 0 and np.bincount(items, values).max() <= 1 + SLACK:  # the top few
-        kept |= {"prediction": np.array(names)[matrix.argmax(1)], "confidence": matrix.max(1)}
-    elif kind_named(score) == "logits":
+        by_score = np.lexsort((-values, items))
+        best = by_score[np.unique(items[by_score], return_index=True)[1]]
+        kept |= {"prediction": np.array(labels)[best], "confidence": values[best]}
+    elif values.min() >= 0 and values.max() <= 1:
+        return None  # several detections in an image, each with its own answer
+    else:
         raise InputError(
             f"{table.path} lacks the {score!r} of some of {some(names)} for some items."
         )
-    else:
-        return None  # several detections in an image, each with its own answer
     return ArrayTable(table.path, kept, len(first))
 
 
@@ -166,7 +177,7 @@ def _by_score(names: np.ndarray, values: np.ndarray) -> list[str]:
     return list(classes[np.argsort(np.bincount(codes, values) / np.bincount(codes))].tolist())
 
 
-def _codes(cells: list[str]) -> tuple[np.ndarray, int]:
-    """Each cell's number, in order of first appearance, and how many there are."""
+def _codes(cells: list[str]) -> np.ndarray:
+    """Each cell's number, in order of first appearance."""
     code: dict[str, int] = {}
-    return np.array([code.setdefault(cell, len(code)) for cell in cells]), len(code)
+    return np.array([code.setdefault(cell, len(code)) for cell in cells])

@@ -62,11 +62,7 @@ def scratch_beside(target: Path) -> Iterator[Path]:
 
     folder = target.parent
     folder.mkdir(parents=True, exist_ok=True)
-    pattern = SCRATCH_PREFIX + "[0-9a-f]" * TOKEN_DIGITS + "*"
-    for stem in {path.name[: len(SCRATCH_PREFIX) + TOKEN_DIGITS] for path in folder.glob(pattern)}:
-        with suppress(OSError, NotImplementedError):  # a Timeout is an OSError
-            FileLock(folder / f"{stem}-lock", timeout=0).acquire().lock.release()
-            _remove(folder, stem)
+    sweep(folder)
     stem = SCRATCH_PREFIX + secrets.token_hex(TOKEN_DIGITS // 2)
     lock = FileLock(folder / f"{stem}-lock", timeout=1)
     with suppress(OSError, NotImplementedError):  # some network disks have no locks
@@ -76,6 +72,17 @@ def scratch_beside(target: Path) -> Iterator[Path]:
     finally:
         lock.release()
         _remove(folder, stem)
+
+
+def sweep(folder: Path) -> None:
+    """Remove the scratch files in `folder` whose writer is gone."""
+    from filelock import FileLock
+
+    pattern = SCRATCH_PREFIX + "[0-9a-f]" * TOKEN_DIGITS + "*"
+    for stem in {path.name[: len(SCRATCH_PREFIX) + TOKEN_DIGITS] for path in folder.glob(pattern)}:
+        with suppress(OSError, NotImplementedError):  # a Timeout is an OSError
+            FileLock(folder / f"{stem}-lock", timeout=0).acquire().lock.release()
+            _remove(folder, stem)
 
 
 def replace(scratch: Path, target: Path) -> bool:

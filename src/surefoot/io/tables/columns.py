@@ -15,7 +15,7 @@ TRUE_LABELS = (
 LABELS = (
     *TRUE_LABELS,
     *("label", "labels", "target", "targets", "class", "y", "class_name", "label_name"),
-    *("species", "species_name", "common_name", "scientific_name", "category", "category_name"),
+    *("common_name", "species_name", "scientific_name", "species", "category", "category_name"),
     *("classification", "taxon", "annotation", "diagnosis", "defect", "choice", "tag"),
     *("animal", "breed", "fault", "defect_type", "condition", "grade"),
     *("class_id", "label_id", "category_id"),
@@ -38,6 +38,10 @@ FILES = (
 FOLDERS = ("relative_path", "directory", "dir", "subfolder", "folder")
 GROUPS = ("group",)
 ROW_NUMBERS = ("row", "index", "idx", "row_number", "row_index")
+_PREDICTED = re.compile(
+    r"(model|ai|ml)?.?(pred(ict(ed|ion))?|guess|output|decision).?(class|label|category)?.?(name|id)?",
+    re.I,
+)
 _IDENTIFIER = re.compile(
     r"(?i:(.*[_ .-])?(ids?|uu?id|guid|key|index|idx)|row(.?number)?|unnamed: \d+)|.*[a-z](Id|ID)"
 )
@@ -55,11 +59,12 @@ MEDIA_SUFFIXES = (
 )
 
 
-def find_labels(table: Table, asked: str | None = None) -> str | None:
-    """The column of true classes: the one asked for, or the first with a usual name."""
+def find_labels(table: Table, asked: str | None = None, besides: str | None = None) -> str | None:
+    """The column of classes: the one asked for, or the first with a usual name."""
     if asked is not None:
         return table.require(asked)
-    found = filter(None, map(table.find, LABELS))
+    rank = table.find("genus", "family") and table.find("class")  # as in Mammalia
+    found = (name for name in map(table.find, LABELS) if name and name not in (besides, rank))
     return next((name for name in found if not holds_fractions(table.head[name])), None)
 
 
@@ -83,10 +88,10 @@ def file_names(table: Table) -> list[str] | None:
     return [f"{way}/{name}" if name and way.strip() else name for way, name in pairs]
 
 
-def find_predictions(table: Table, truth: str | None) -> str | None:
-    """The column of predicted classes. Beside the true ones in `truth`, it may be `label`."""
-    found = filter(None, map(table.find, (*PREDICTIONS, *LABELS[len(TRUE_LABELS) :])))
-    return next((n for n in found if n != truth and not holds_fractions(table.head[n])), None)
+def find_predictions(table: Table) -> str | None:
+    """The column that is called like one of predicted classes."""
+    found = (*map(table.find, PREDICTIONS), *filter(_PREDICTED.fullmatch, table.names))
+    return next((n for n in found if n and not holds_fractions(table.head[n])), None)
 
 
 def is_identifier(name: str) -> bool:
