@@ -11,7 +11,7 @@ from surefoot import InputError, Scores
 from surefoot.estimate.result import ClassChange, Estimate, Evidence
 from surefoot.io.images.examples import read_examples
 from surefoot.io.paths import Skipped
-from surefoot.io.runs import Run, check_images, read_run, sidecar, write_run
+from surefoot.io.runs import Run, check_images, read_run, replaced_images, sidecar, write_run
 from surefoot.io.scores.files import read_scores
 from surefoot.io.store.outputs import file_digest, sidecar_path
 
@@ -217,3 +217,11 @@ def test_a_corrected_table_serves_as_examples(run, table):
 
 def test_a_run_without_files_has_no_digests(run, tmp_path):
     assert read_run(write(replace(run, digests=()), tmp_path / "p.parquet")).digests == []
+
+
+def test_one_changed_file_in_the_sample_has_all_read(run, table, monkeypatch):
+    monkeypatch.setattr("surefoot.io.runs.images.MAX_READ", 2)
+    for name in PATHS:
+        (run.root / name).write_bytes(os.fsencode(name).upper())
+        os.utime(run.root / name, (1, 1))
+    assert replaced_images(read_run(table)) == PATHS

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from surefoot import progress
+from surefoot._utils.chunks import sampled_rows
 from surefoot._utils.labels import some
 from surefoot.errors import InputError
 from surefoot.io.paths import Skipped, as_text
@@ -14,6 +15,7 @@ from surefoot.io.runs.run import Run
 from surefoot.io.store.outputs import file_digest
 
 ABSENT = (-1, -1)
+MAX_READ = 500  # files, unless one of them differs
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +47,18 @@ def replaced_images(run: Run, rows: Iterable[int] | None = None) -> list[str]:
     now, then = stamps_of(run.root, [run.paths[row] for row in rows]), run.stamps[rows]
     present = (now[:, 0] >= 0) & (then[:, 0] >= 0)
     replaced = present & (now[:, 0] != then[:, 0])
-    if len(doubtful := np.flatnonzero(present & ~replaced & (now[:, 1] != then[:, 1]))):
-        with progress.task("Checking images", len(doubtful)) as advance:
-            for index, row in zip(doubtful, rows[doubtful], strict=True):
+    doubtful = np.flatnonzero(present & ~replaced & (now[:, 1] != then[:, 1]))
+    # In a copied project every time has changed, and reading all of it could take hours.
+    sample = doubtful[sampled_rows(len(doubtful), MAX_READ)]
+    for some_rows in (sample, np.setdiff1d(doubtful, sample)):
+        if not len(some_rows):
+            break
+        with progress.task("Checking images", len(some_rows)) as advance:
+            for index, row in zip(some_rows, rows[some_rows], strict=True):
                 replaced[index] = file_digest(run.root / run.paths[row]) != run.digests[row]
                 advance(1)
+        if not replaced[sample].any():
+            break
     return [run.paths[row] for row in rows[replaced]]
 
 
