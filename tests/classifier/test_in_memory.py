@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from surefoot import Classifier, InputError
+from surefoot import Classifier
 from surefoot.classifier import Settings, assessment
 from surefoot.classifier.settings import STORED_KEYS
 from surefoot.encode import pictures
@@ -56,9 +56,8 @@ def test_a_fit_takes_pairs_and_data_frames(tiny_siglip, colours, files, tmp_path
         predictions = Classifier(model=tiny_siglip).classify(images, examples)
         assert predictions.labels == truth
         assert predictions.save(tmp_path / "out.csv").exists()
-    for options in {"method": "coop"}, {"ssl": "simclr"}:
-        with pytest.raises(InputError, match="as files"):
-            Classifier(model=tiny_siglip, **options).fit(pairs)
+    tuner = Classifier(model=tiny_siglip, method="coop", tuner_steps=1)
+    assert len(tuner.classify(images, pairs)) == 30
 
 
 def test_threads_share_a_classifier(classifier, files):

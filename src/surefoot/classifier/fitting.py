@@ -23,6 +23,7 @@ from surefoot.classifier.settings import Settings
 from surefoot.encode import checkpoint
 from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
+from surefoot.encode.pictures import Source
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower
 from surefoot.encode.towers import ClipImageTower, DinoTower
@@ -46,10 +47,6 @@ def fit_model(
     check_count(examples)
     classes = merge_names(examples.classes, named)
     settings = _for_classes(settings, classes)
-    if examples.in_memory and settings.method in methods.PROMPT_TUNERS:
-        raise InputError(f"The prompt tuner {settings.method} needs its examples as files.")
-    if settings.ssl == "simclr" and (unlabelled or example_images).has_images_in_memory:
-        raise InputError("SimCLR needs its images as files.")
     text = TextSide(Checkpoint.resolve(settings.model), settings.template)
     blank = _blank_task(settings, classes, text)  # first: a bad prompt should not wait for images
 
@@ -69,7 +66,7 @@ def checked_encoder(
     """In the precision asked for. For "auto", in the quickest that suits these images."""
     shown = examples.pictures(np.arange(len(examples)))
     pool = unlabelled.pictures(np.sort(unlabelled.order[:sampled]))
-    towers = image_towers(settings, [p.name for p in shown], [p.name for p in pool])
+    towers = image_towers(settings, shown, pool)
     encoder = Encoder(towers, precision=settings.precision, ray=settings.ray)
     if settings.precision != "auto":
         return encoder
@@ -116,7 +113,7 @@ class _Fit:
         certain = self.labels[kept, None] == np.arange(len(model.classes))
         logits, novelty = model.answer(pool.views)
         first_stage = cascade.cheapest_cascade(
-            Checkpoint.resolve(checkpoint.DINOV2_CHECKPOINT),
+            _dino().checkpoint,
             views_of,
             np.vstack([Scores.from_logits(logits).probabilities, certain]),
             np.concatenate([novelty, np.zeros(len(kept))]),
@@ -172,8 +169,9 @@ class _Fit:
         head: Head
         towers = self.encoder.towers
         if settings.method in methods.PROMPT_TUNERS:
+            images = self.example_images.pictures(taught.batch.rows)
             towers, text, head = tuning.fit_tuned(
-                settings, task=task, paths=taught.paths, text=text, encoder=self.encoder
+                settings, task=task, images=images, text=text, encoder=self.encoder
             )
         else:
             with progress.task("Fitting"):
@@ -213,8 +211,10 @@ def _blank_task(settings: Settings, classes: tuple[str, ...], text: TextSide) ->
     )
 
 
-def image_towers(settings: Settings, examples: list[str], pool: list[str]) -> list[Tower]:
-    """The encoders that a fit on these files reads. SimCLR, if asked for, is trained now."""
+def image_towers(
+    settings: Settings, examples: Sequence[Source], pool: Sequence[Source]
+) -> list[Tower]:
+    """The encoders that a fit on these images reads. SimCLR, if asked for, is trained now."""
     towers: list[Tower] = [ClipImageTower(Checkpoint.resolve(settings.model))]
     if methods.TABLE[settings.method].reads_ssl:
         # The pool alone, so that one more example does not start SimCLR afresh.
@@ -222,17 +222,24 @@ def image_towers(settings: Settings, examples: list[str], pool: list[str]) -> li
     return towers
 
 
-def _self_supervised(settings: Settings, paths: list[str]) -> list[Tower]:
-    if settings.ssl == "none" or not paths:
+def _self_supervised(settings: Settings, images: Sequence[Source]) -> list[Tower]:
+    if settings.ssl == "none" or not images:
         if settings.method != "auto":
             raise InputError(
                 f"The method {settings.method} needs images and a self-supervised encoder (--ssl)."
             )
         return []
     if settings.ssl == "dinov2":
-        return [DinoTower(Checkpoint.resolve(checkpoint.DINOV2_CHECKPOINT))]
+        return [_dino()]
 
-    from surefoot.train.simclr import Schedule, simclr_tower
+    from surefoot.train.simclr import Schedule, SimclrTower, simclr_tower
 
     steps = settings.simclr_steps
-    return [simclr_tower(paths, Schedule() if steps is None else Schedule(steps=steps))]
+    schedule = Schedule() if steps is None else Schedule(steps=steps)
+    if settings.method == "auto":  # it takes one more view, where SVL-Adapter reads a single one
+        return [_dino(), simclr_tower(images, schedule, kind=SimclrTower)]
+    return [simclr_tower(images, schedule)]
+
+
+def _dino() -> DinoTower:
+    return DinoTower(Checkpoint.resolve(checkpoint.DINOV2_CHECKPOINT))

@@ -72,11 +72,6 @@ class ImageSet:
     def __len__(self) -> int:
         return len(self._sources)
 
-    @property
-    def has_images_in_memory(self) -> bool:
-        """Whether any has no file."""
-        return not all(isinstance(source, str | Picture) for source in self._sources)
-
     def pictures(self, rows: np.ndarray) -> list[Picture]:
         """The images of these rows, each known by its content."""
         pictures = identify([self._sources[row] for row in rows.tolist()])

@@ -15,6 +15,7 @@ TOWERS = {
     "prompted-vision-language": "surefoot.train.prompts.tower:PromptedTower",
     "dinov2": "surefoot.encode.towers:DinoTower",
     "resnet": "surefoot.encode.towers:ResNetTower",
+    "simclr": "surefoot.train.simclr.tower:SimclrTower",
     "network": "surefoot.train.network_tower:NetworkTower",
 }
 TEXT_SIDES = {

@@ -1,7 +1,6 @@
 """From a data set to a model folder, by training a whole network."""
 
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import cast
 
@@ -15,6 +14,7 @@ from surefoot.train.device import choose_device
 from surefoot.train.loop import Training
 from surefoot.train.losses import LOSSES
 from surefoot.train.network import preprocessing_for
+from surefoot.train.network_tower import NetworkTower
 from surefoot.train.recipe import Recipe
 from surefoot.train.results import Quality, TrainingSummary
 
@@ -44,9 +44,11 @@ def train_model(
     test = (
         Quality.of(training.scores(data.test), data.labels[data.test]) if len(data.test) else None
     )
-    origin = {"method": "train", "model": recipe.model, "recipe": asdict(training.recipe)}
+    origin = {"method": "train", "model": recipe.model, "recipe": training.recipe.to_settings()}
     # A model without a text side never asks its head to fit or to change classes.
-    Model(data.classes, [training.network.to_tower()], cast(Head, head), origin=origin).save(folder)
+    Model(data.classes, [NetworkTower.of(training.network)], cast(Head, head), origin=origin).save(
+        folder
+    )
     checkpoint.unlink()
     return TrainingSummary(
         recipe=training.recipe,

@@ -10,22 +10,20 @@ from surefoot.adapt.task import Task
 from surefoot.adapt.tuned.head import TunedHead
 from surefoot.classifier.settings import Settings
 from surefoot.encode.encoder import Encoder
+from surefoot.encode.pictures import Source
 from surefoot.encode.text import TextSide
 from surefoot.encode.tower import Tower
 from surefoot.errors import InputError
-from surefoot.train.prompts import TUNERS
 from surefoot.train.prompts.text_side import PromptedText
 from surefoot.train.prompts.tower import PromptedTower
-
-__all__ = ["TUNERS", "fit_tuned"]
 
 KEPT_PER_CLASS = 32  # examples that the head keeps, to tell their classes from added names
 
 
 def fit_tuned(
-    settings: Settings, *, task: Task, paths: Sequence[str], text: TextSide, encoder: Encoder
+    settings: Settings, *, task: Task, images: Sequence[Source], text: TextSide, encoder: Encoder
 ) -> tuple[list[Tower], TextSide, TunedHead]:
-    """The towers, text side and head of a model tuned on the task's examples, at `paths`."""
+    """The towers, text side and head of a model tuned on the task's examples, the `images`."""
     taught = np.unique(task.labels)
     if len(taught) < 2:
         raise InputError(
@@ -36,13 +34,13 @@ def fit_tuned(
 
     precision = encoder.runtime.precision
     exact = precision == "fp32"
-    weights = learn(settings.method, task, paths, text, steps=settings.tuner_steps, exact=exact)
+    weights = learn(settings.method, task, images, text, steps=settings.tuner_steps, exact=exact)
     kept = np.concatenate([np.flatnonzero(task.labels == c)[:KEPT_PER_CLASS] for c in taught])
     towers, examples = encoder.towers, {"embedding": task.examples["embedding"][kept]}
     if "visual" in weights:
         towers = [PromptedTower(text.checkpoint, weights={"visual": weights.pop("visual")})]
         tuned = Encoder(towers, precision=precision, ray=settings.ray)
-        examples = tuned.features([paths[row] for row in kept])
+        examples = tuned.features([images[row] for row in kept])
     side = PromptedText(text.checkpoint, text.template, weights, exact=exact)
     if side.depends_on_image:
         side.weights["typical"] = unit(examples["embedding"]).mean(axis=0)

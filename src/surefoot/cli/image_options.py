@@ -41,7 +41,8 @@ Prior = Annotated[
     str | None, typer.Option(help="Class shares, if you know them: cat=0.9,dog=0.1, or uniform.")
 ]
 Ssl = Annotated[
-    str | None, typer.Option(help="The self-supervised encoder: dinov2 (default), simclr or none.")
+    str | None,
+    typer.Option(help="dinov2 (default), none, or simclr, which trains an encoder on your images."),
 ]
 SimclrSteps = Annotated[int | None, typer.Option(min=1, help="The length of SimCLR's training.")]
 TunerSteps = Annotated[int | None, typer.Option(min=1, help="The length of prompt tuning.")]
