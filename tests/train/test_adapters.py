@@ -4,7 +4,7 @@ import torch
 
 from surefoot._utils.rows import unit
 from surefoot.adapt import Task
-from surefoot.classifier.methods import GRADIENT_HEADS, create_head
+from surefoot.classifier.methods import BY_GRADIENT, create_head
 from surefoot.errors import InputError
 from surefoot.scores import Scores
 from surefoot.train import PIDController
@@ -19,7 +19,7 @@ def noise_task(shots):
     return Task(tuple("abc"), views, rows % 3, rows, views, unit(random.normal(size=(3, 64))), 10)
 
 
-@pytest.mark.parametrize("method", GRADIENT_HEADS)
+@pytest.mark.parametrize("method", BY_GRADIENT)
 def test_the_numpy_head_fits_the_examples_that_pytorch_trained_on(method):
     task, head = noise_task(4), create_head(method)
     state = torch.get_rng_state()

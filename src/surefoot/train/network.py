@@ -80,11 +80,6 @@ class Network(nn.Module):
         batches = (pixels[rows[start : start + size]] for start in range(0, len(rows), size))
         return torch.cat([self(self.batch(batch))[0].float() for batch in batches]).cpu()
 
-    def to_tower(self) -> Any:
-        from importlib import import_module
-
-        return import_module("surefoot.train.network_tower").NetworkTower.of(self)
-
     @classmethod
     def restored(
         cls,

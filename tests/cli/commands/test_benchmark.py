@@ -3,7 +3,7 @@ import csv
 import pytest
 from PIL import Image
 
-from surefoot.classifier.methods import METHODS
+from surefoot.classifier.methods import HEAD_METHODS
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def benchmark(cli, colours, tiny_siglip, offline, tmp_path, monkeypatch):
 def test_every_head_runs_by_default(benchmark):
     result = benchmark("--shots", 2, "--seeds", 1, "--json").json
     accuracy = {cell["method"]: cell["accuracy"] for cell in result["cells"]}
-    assert list(accuracy) == list(METHODS)
+    assert list(accuracy) == list(HEAD_METHODS)
     assert accuracy["linear-probe"] == 1
     assert (result["classes"], result["test_images"]) == (3, 30)
     assert Image.open(result["plot"]).format == "PNG"
