@@ -186,15 +186,15 @@ def test_a_jpeg_that_lost_data_but_kept_its_end_is_damaged(options, mode, min_si
 @pytest.mark.parametrize(
     ("dtype", "level", "odd"),
     [
-        *[("u2", 12, 65535), ("u2", 1, 65535), ("i2", 12, -32768), ("i2", 12, -500)],
+        *[("u2", 12, 65535), ("u2", 1, 65535), ("i2", 12, -32768), ("i2", 12, -5000)],
         *[("f4", 1 / 255, odd) for odd in (-9999, -1, 1e6, -3.4e38, np.nan, np.inf)],
     ],
 )
-def test_one_odd_pixel_changes_no_other(dtype, level, odd):
+def test_one_odd_pixel_leaves_the_picture_unchanged(dtype, level, odd):
     samples = (PICTURE[..., 0].astype(float) * level).astype(dtype)
     clean = np.asarray(decode_image(tiff(samples)))
-    samples[0, 0] = odd
-    np.testing.assert_array_equal(np.asarray(decode_image(tiff(samples)))[1:], clean[1:])
+    samples[0, 30] = samples[9, 40] = odd
+    np.testing.assert_array_equal(decode_image(tiff(samples)), clean)
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,13 @@ SENSOR_CEILINGS = (1023, 4095, 16383)  # data that stop exactly here have shown 
 NO_DATA = (-9999, -32767, -32768, -99999)
 HUGE = 1e30  # the limits of float32 mark missing data too
 STRAY_SHARE, MIN_STRAYS = 1e-4, 4  # so many pixels at each end may be hot or dead
+FAR_OUT = 1.0  # from mid-grey, where white is 0.5 away
+MAX_ODD_SHARE = 0.02
+NEIGHBOURS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
 
 
 def to_8_bits(samples: np.ndarray) -> np.ndarray:
-    """(H, W, C) grey or colour samples as uint8. Missing ones are black."""
+    """(H, W, C) grey or colour samples as uint8. Missing areas are black."""
     if samples.dtype == np.uint8:
         return samples
     with np.errstate(over="ignore"):
@@ -26,7 +29,19 @@ def to_8_bits(samples: np.ndarray) -> np.ndarray:
         return np.zeros(samples.shape, np.uint8)
     black, white = _levels(values[known], samples.shape[2], samples.dtype)
     shares = (np.where(known, values, black) - black) / (white - black)
+    _mend_lone_pixels(shares, (~known | (np.abs(shares - 0.5) > FAR_OUT)).any(axis=2))
     return np.rint(255 * shares.clip(0, 1)).astype(np.uint8)
+
+
+def _mend_lone_pixels(shares: np.ndarray, odd: np.ndarray) -> None:
+    """Give a hot or missing pixel its neighbours' median. Several together are left."""
+    if not 0 < odd.mean() < MAX_ODD_SHARE or min(odd.shape) < 2:
+        return
+    places = np.argwhere(odd)
+    last = np.array(odd.shape) - 1
+    rows, columns = (last - np.abs(last - np.abs(places[:, None] + NEIGHBOURS))).T  # mirrored
+    lone = ~odd[rows, columns].any(axis=0)
+    shares[tuple(places[lone].T)] = np.median(shares[rows, columns], axis=0)[lone]
 
 
 def _levels(values: np.ndarray, channels: int, dtype: np.dtype) -> tuple[float, float]:

@@ -67,7 +67,7 @@ def _column(frame: Any, wanted: Sequence[str], required: str | None = None) -> l
         return []
     feature = frame.features[name] if hasattr(frame, "cast_column") else None
     if hasattr(feature, "decode"):  # as files, a data set's images take a fraction of the memory
-        frame = frame.cast_column(name, type(feature)(decode=False))  # type: ignore[misc]
+        frame = frame.cast_column(name, type(feature)(decode=False))  # type: ignore[call-arg]
     cells = frame[name].to_pylist() if hasattr(frame[name], "to_pylist") else list(frame[name])
     if classes := getattr(feature, "names", None):
         return [classes[k] if isinstance(k, int | np.integer) and k >= 0 else None for k in cells]

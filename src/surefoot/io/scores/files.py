@@ -114,9 +114,12 @@ class ScoreFile:
 
     def right_answers(self, labels: list[str]) -> RightAnswers:
         """Counts the right predictions under a join with these labels."""
-        return lambda rows: np.count_nonzero(
-            np.append(encode_some(labels, self.scores.classes), -1)[rows] == self.scores.predictions
-        )
+
+        def count(rows: np.ndarray) -> int:
+            truth = np.append(encode_some(labels, self.scores.classes), -1)[rows]
+            return int(np.count_nonzero(truth == self.scores.predictions))
+
+        return count
 
     def _encoded(self, labels: np.ndarray) -> np.ndarray:
         blank = blank_rows(labels)
@@ -246,7 +249,8 @@ def naming(path: FilePath) -> Iterator[None]:
 
 
 def _from_numpy(path: Path, kind: Kind | None, asked: str | None, labels: str | None) -> ScoreFile:
-    archive, names, said, classes = None, (), None, None
+    archive, said, classes = None, None, None
+    names: tuple[str, ...] = ()
     if path.suffix.lower() == ".npy":
         values, labels = read_npy(path), None
     else:
