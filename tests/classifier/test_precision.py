@@ -49,7 +49,7 @@ def test_mixed_is_tried_before_fp32(tiny_siglip, colours, monkeypatch):
     # The first view lies within the layers that stay in floats.
     errors = [np.var(views["early"] - exact["early"], axis=0).sum() for views in (int8, mixed)]
     assert errors[1] < errors[0]
-    measured = iter([2 * precision.MAX_ERROR, precision.MAX_ERROR / 2])
+    measured = iter([0.08, 0.08])
     monkeypatch.setattr(precision, "relative_error", lambda *views: next(measured))
     assert (
         precision.checked(Encoder(towers, precision="int8"), [], paths).runtime.precision == "mixed"

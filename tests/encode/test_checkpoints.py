@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -87,7 +86,7 @@ def test_an_old_clip_checkpoint_gives_the_same(clip):
     new = json.loads(file.read_text())
     old = {key: new[key] for key in ("do_center_crop", "image_mean", "image_std", "resample")}
     old |= {"size": 32, "crop_size": 32}
-    assert asdict(Preprocessing.from_processor(old)) == asdict(Preprocessing.from_processor(new))
+    assert Preprocessing.from_processor(old) == Preprocessing.from_processor(new)
     file.write_text(json.dumps(old))
     transformers.AutoTokenizer.from_pretrained(clip).backend_tokenizer.model.save(str(clip))
     (clip / "tokenizer.json").unlink()

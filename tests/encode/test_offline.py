@@ -38,7 +38,7 @@ class Files(BaseHTTPRequestHandler):
         self.send_response(200 if found else 404)
         if not found:
             self.send_header("X-Error-Code", "EntryNotFound" if folder else "RepoNotFound")
-        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("X-Repo-Commit", hashlib.sha1(repository.encode()).hexdigest())
         self.send_header("ETag", hashlib.sha256(content).hexdigest())
         self.send_header("Content-Length", len(content))
         self.end_headers()
@@ -94,12 +94,13 @@ def test_after_a_download_nothing_asks_the_hub_or_imports_pytorch(hub, run):
     assert (hub.requests, done.stderr.splitlines()[-1]) == ([], "imported:")
 
 
-def test_a_model_from_another_machine_is_made_ready(hub, run):
+def test_a_model_from_another_machine_is_made_ready_and_tuning_works_offline(hub, run):
     run("fit", "--examples", "train", "--model", "some/clip", "-o", "model", home="office")
     fetched = json.loads(run("download", "model", "--json").stdout)["checkpoints"]
     assert {each["name"] for each in fetched} == set(hub.folders)
     hub.silent, hub.requests = True, []
     run("predict", "model", "test")
+    run("fit", "--examples", "train", "--method", "coop", "-o", "tuned")
     assert hub.requests == []
 
 

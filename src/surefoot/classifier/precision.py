@@ -10,7 +10,9 @@ from surefoot.encode.pictures import Source, identify
 
 SPREAD_IMAGES = 32  # of the examples, and again of the pool
 EXACT_IMAGES = 4  # the error varies little from one image to the next, and these are slow
-MAX_ERROR = 0.1  # about where it costs a point of accuracy: see benchmarks/precision.py
+# An error of 0.1 costs up to a point of accuracy: see benchmarks/precision.py. int8 is allowed
+# less, since mixed is only a little slower.
+MAX_ERROR = {"int8": 0.05, "mixed": 0.1, "fp16": 0.1}
 FINER = {"int8": "mixed", "mixed": "fp32", "fp16": "fp32"}
 
 
@@ -41,8 +43,9 @@ def checked(
     compared = [readable[d] for d in exact.encode(list(readable.values())[:EXACT_IMAGES]).digests]
     if len(compared) > 1:
         images, expected = encoder.read(list(readable)), exact.features(compared)
-        while relative_error(images, encoder.features(compared), expected) > MAX_ERROR:
-            finer = FINER[encoder.runtime.precision]
+        while finer := FINER.get(precision := encoder.runtime.precision):
+            if relative_error(images, encoder.features(compared), expected) <= MAX_ERROR[precision]:
+                break
             encoder = Encoder(encoder.towers, precision=finer, ray=encoder.ray)
             encoding = encoder.encode(compared)
     if fresh is not None:

@@ -176,12 +176,6 @@ class Encoder:
         return Pipeline(self.towers, self.runtime)
 
 
-def identify(cache: Cache, paths: Sequence[str]) -> tuple[dict[int, bytes], None]:
-    """The digests of readable files, by position."""
-    found = pictures.identify(paths)
-    return {row: p.digest for row, p in enumerate(found) if not p.failure}, None
-
-
 def _stored(vector: np.ndarray) -> np.ndarray:
     if not np.abs(vector).max() <= np.finfo(STORED).max:
         raise InputError("The encoder's output overflowed. Try --precision fp32, or another model.")

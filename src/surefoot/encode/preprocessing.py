@@ -27,9 +27,25 @@ class Preprocessing:
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> "Preprocessing":
-        """Rebuild from the JSON form of `dataclasses.asdict`."""
-        fields: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
-        return cls(**fields)
+        """Rebuild what `to_settings` gave."""
+        resize_to = settings["resize_to"]
+        return cls(
+            size=tuple(settings["size"]),
+            mean=tuple(settings["mean"]),
+            std=tuple(settings["std"]),
+            resize_to=tuple(resize_to) if isinstance(resize_to, list) else resize_to,
+            resample=settings["resample"],
+        )
+
+    def to_settings(self) -> dict[str, Any]:
+        """The stored form, which is also part of the identity of cached features."""
+        return {
+            "size": self.size,
+            "mean": self.mean,
+            "std": self.std,
+            "resize_to": self.resize_to,
+            "resample": self.resample,
+        }
 
     @classmethod
     def from_processor(cls, settings: Mapping[str, Any]) -> "Preprocessing":

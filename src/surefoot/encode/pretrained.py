@@ -1,4 +1,4 @@
-"""Loading a checkpoint's model, tokenizer and preprocessing through `transformers`."""
+"""Loading a checkpoint's model and preprocessing through `transformers`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,6 @@ from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from surefoot.encode.checkpoint import LANGUAGE_MODEL_TYPES, Checkpoint
 from surefoot.encode.preprocessing import Preprocessing
-from surefoot.encode.tokenizer import Tokenizer
 from surefoot.errors import InputError
 
 
@@ -22,12 +21,6 @@ def load_model(checkpoint: Checkpoint, model_types: Sequence[str] = LANGUAGE_MOD
     if report["missing_keys"]:
         raise InputError(f"{checkpoint.name} lacks weights such as {min(report['missing_keys'])}.")
     return model.eval().requires_grad_(False)
-
-
-def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    """The checkpoint's tokenizer."""
-    Tokenizer(checkpoint)
-    return load_with(transformers.AutoTokenizer, checkpoint)
 
 
 def load_preprocessing(checkpoint: Checkpoint) -> Preprocessing:

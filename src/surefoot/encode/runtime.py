@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
@@ -60,7 +60,7 @@ class Runtime:
         """All that a tower's features depend on, but for the image."""
         return {
             **tower.identity(),
-            **asdict(tower.preprocessing()),
+            **tower.preprocessing().to_settings(),
             "engine": "openvino" if self.on_graph(tower) else f"torch-{self.device}",
             "precision": self.precision,
             "version": FEATURES_VERSION,

@@ -1,6 +1,5 @@
 """The pretrained image encoders."""
 
-from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -99,7 +98,7 @@ class ClipImageTower(VitTower):
             self.checkpoint.check_type(self.model_types)
             settings = self.checkpoint.processor_settings()
             with self.checkpoint.reading():
-                return asdict(Preprocessing.from_processor(settings))
+                return Preprocessing.from_processor(settings).to_settings()
 
         with Cache() as cache:
             settings = cache.remember(["preprocessing", self.checkpoint.revision], read)
