@@ -2,8 +2,6 @@
 
 import csv
 import shutil
-import time
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -48,23 +46,20 @@ def test_a_sidecar_is_a_score_file(table, cli):
 @pytest.mark.parametrize("name", ["answered", "refitted"])
 def test_a_review_keeps_its_answers_skips_and_audit(name, expected):
     then = expected["reviews"][name]
-    with closing(Review(Path(f"{name}.csv"))) as review:
-        state, audit = review.state(), review.state(audit=True)
-    assert state["labelled"] == len(then["answers"])
-    assert list(state["classes"]) == then["classes"]
-    assert not {item["name"] for item in state["queue"]} & {*then["answers"], *then["skipped"]}
-    assert audit["audited"] == then["audited"]
-    assert [item["name"] for item in audit["queue"]] == then["audit_queue"]
+    for _ in range(2):
+        review = Review(f"{name}.csv")
+        assert review.answers == then["answers"] | dict.fromkeys(then["skipped"])
+        assert list(review.classes) == then["classes"]
+        assert not set(review.next(30, audit=True)) & set(review.answers)
+        audited = [made for made in review.store.log.answers.predictions.values() if made]
+        assert len(audited) == then["audited"]
+        assert all(made.chance for made in audited)
 
 
 @pytest.mark.parametrize("name", ["answered", "refitted"])
 def test_a_review_refits_with_its_examples_and_answers(name, expected):
     answers = expected["reviews"][name]["answers"]
-    with closing(Review(Path(f"{name}.csv"))) as review:
-        review.start_refit()
-        while (status := review.state()["refit"])["running"]:
-            time.sleep(0.02)
-    assert not status.get("failed"), status
+    Review(f"{name}.csv").refit()
     labels = column(f"{name}-review/predictions.csv", "label")
     assert len(labels) == 30
     assert {path: labels[path] for path in answers} == answers

@@ -1,110 +1,259 @@
-"""The review as its user meets it: the command in its own process, and a real browser."""
+"""The review as its user meets it, with real keys and clicks."""
 
 import json
 import signal
 import subprocess
 import sys
+import threading
+from dataclasses import replace
+from urllib.parse import urlsplit
+from urllib.request import urlopen
 
-import pytest
+import numpy as np
 
 from surefoot.io.images.examples import read_examples
-from surefoot.io.tables.files import read_text_columns
+from surefoot.review import Review, background
+from surefoot.review.learner import Learner
 
-expect = pytest.importorskip("playwright.sync_api", reason="needs playwright").expect
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def start(table, tab):
-    """Start the command and open its page. Gives the process and the file of answers."""
-    started = []
-
-    def run(*options):
-        command = [sys.executable, "-m", "surefoot", "review", table, "--no-browser", "--json"]
-        started.append(subprocess.Popen([*command, *options], stdout=subprocess.PIPE))
-        announced = json.loads(started[-1].stdout.readline())
-        tab.goto(announced["url"])
-        tab.wait_for_selector("#stage img")
-        return started[-1], announced["labels"]
-
-    yield run
-    for process in started:
-        process.kill()
-        process.communicate()
+SPECIES = [f"white_tailed_species_{letter}" for letter in "abcdefghijklmnopqr"]
 
 
-def press_class(tab, label):
-    tab.keyboard.press(str(1 + tab.locator("#choices .text").all_text_contents().index(label)))
+def shown(window):
+    """The name of the question, once its image can be seen."""
+    window.sees("#stage .loaded")
+    return window.text("#name")
 
 
-def test_label_twenty_undo_one_kill_restart_and_refit(tab, start, table, truth):
-    server, labels = start()
-    given = {}
-    for turn in range(20):
-        name = tab.text_content("#name")
-        given[name] = tab.text_content("#choices .first .text") if turn % 2 else truth(name)
-        if turn % 2:
-            tab.keyboard.press("Enter")
-        else:
-            press_class(tab, truth(name))
-    expect(tab.locator("#saved")).to_have_text("20 answers saved")
-    tab.keyboard.press("ArrowLeft")
-    expect(tab.locator("#saved")).to_have_text("19 answers saved")
-    undone, _ = given.popitem()
-    assert tab.text_content("#name") == undone
-
-    server.kill()
-    server.wait()
-    tab.keyboard.press("Enter")
-    expect(tab.locator("#problem")).to_contain_text("not saved")
-    saved = read_examples(labels)
-    assert (
-        dict(zip((path.split("/")[-1] for path in saved.paths), saved.labels, strict=True)) == given
+def keys(window):
+    return dict(
+        window.each("#choices .choice:has(kbd)", "[e.lastChild.title, e.firstChild.textContent]")
     )
 
-    server, _ = start()
-    expect(tab.locator("#saved")).to_have_text("19 answers saved")
-    assert tab.text_content("#name") == undone
-    tab.keyboard.press("Control+Enter")
-    expect(tab.locator("#refit-status")).to_contain_text("Refitted on 19 answers")
-    assert tab.text_content("#name") == undone
-    refit = read_text_columns(table.with_name("predictions-review") / "predictions.csv")
-    assert refit["reviewed"].count("true") == 19
-    server.send_signal(signal.SIGINT)
-    assert server.wait() == 0
+
+def press_classes(window, count, truth):
+    names = []
+    for _ in range(count):
+        names.append(shown(window))
+        window.press(keys(window)[truth(names[-1])])
+    return names
 
 
-def test_typing_skipping_and_an_audit_on_a_narrow_screen(tab, start, truth):
-    tab.set_viewport_size({"width": 360, "height": 740})
-    _, labels = start("--audit")
-    assert tab.locator("#choices .first").count() == 0
-    tab.keyboard.press("Enter")  # there is no guess to confirm
-    tab.keyboard.type("newt <img src=x onerror=alert(3)>\n")
-    tab.keyboard.type("NEWT\n")  # finds the class, and makes no second one
-    tab.keyboard.type("oops")
-    tab.keyboard.press("Escape")
-    tab.keyboard.press("ArrowRight")
-    expect(tab.locator("#basis")).to_contain_text("Measured on 3 of")
-    assert read_examples(labels).labels == ["newt <img src=x onerror=alert(3)>"] * 2
+def tiles(window, view):
+    window.until(f"document.querySelector('#{view}-tiles .tile')")
+    return dict(window.each(f"#{view}-tiles .tile", "[e.title, e.querySelector('.text').title]"))
 
-    def width():
-        return tab.locator("#interval").bounding_box()["width"]
 
-    wide = width()
-    for _ in range(22):
-        press_class(tab, truth(tab.text_content("#name")))
-        tab.wait_for_selector("#stage img")
-    expect(tab.locator("#basis")).to_contain_text("Measured on 25 of")
-    assert width() < wide / 2
-    assert tab.locator("img, svg").count() == 1
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+def test_label_with_refits_then_mend_an_old_answer(new_window, serving, review, truth):
+    with serving(review) as url:
+        window = new_window(url)
+        first, guess = shown(window), window.text("#likely .first .text")
+        window.keys([("down", "Enter"), ("down", "Enter"), ("up", "Enter")])  # held down
+        before = keys(window)
+        names = press_classes(window, 20, truth)
+        window.sees("#saved", "21 answers saved")
+        window.sees("#basis", "Measured on 21 answers, 7 of them drawn")
+        waiting = shown(window)
+        window.press("Control+Enter")
+        window.until("!document.querySelector('nav .behind')")
+        assert (shown(window), keys(window)) == (waiting, before)
 
-    tab.click("#label-mode")
-    tab.wait_for_selector("#choices .first")
-    tab.keyboard.down("Enter")
-    tab.keyboard.down("Enter")  # held down
-    tab.keyboard.up("Enter")
-    tab.keyboard.press("ArrowRight")
-    tab.keyboard.press("ArrowLeft")
-    expect(tab.locator("#last")).to_contain_text("Took back")
-    assert len(read_examples(labels).labels) == 25
+        window.click("nav a", "Answers")
+        while first not in tiles(window, "answers"):
+            place = window.text("#answers-place")
+            window.click("#older")
+            window.until(f"document.querySelector('#answers-place').textContent != '{place}'")
+        assert tiles(window, "answers")[first] == guess
+        window.click("#answers-tiles .tile", index=-1)
+        window.type("newt")
+        window.press("Enter")
+        window.sees("#answers-tiles .caption", "newt")
+        assert review.answers == {name: truth(name) for name in names} | {first: "newt"}
+
+        window.click("nav a", "Results")
+        window.sees("#files a", "report.html")
+        window.sees("#behind", "up to date")
+        assert "newt" in read_examples(review.folder / "examples.csv").labels
+
+
+def test_only_what_is_on_screen_is_saved(new_window, serving, project):
+    review = Review(project / "predictions.csv")
+    broken, first = review.next(2)
+    with serving(review) as url:
+        (project / "images" / broken).write_text("no longer an image")
+        window = new_window(url)
+        window.sees("#stage", "cannot be shown")
+        window.press("Enter", "1", "ArrowRight")
+        assert shown(window) == first
+        window.type("newt <img src=x onerror=boom()>")
+        window.press("Control+Enter")
+        assert window.each("#typed", "e.value") == ["newt <img src=x onerror=boom()>"]
+        window.press("Enter", "Control+Enter")
+        window.sees("#saved", "1 answer saved")
+        window.until("!document.querySelector('nav .behind')")
+        window.press("ArrowLeft")
+        window.sees("#last", "Took back “newt <img")
+        assert shown(window) == first
+        assert "newt" not in window.text(".panel")
+        window.press("Enter")
+        assert review.answers == {broken: None}
+
+        window.click("#choices .choice", times=2)
+        window.sees("#saved", "1 answer saved")
+        shown(window)
+        window.press("ArrowRight")
+        window.until("document.querySelector('.undo').title.includes('skip')")
+        assert review.store.log.answers.labelled == {first: review.classes[0]}
+
+
+def test_two_tabs_and_a_restart(new_window, serving, review, table):
+    with serving(review) as url:
+        one, other = new_window(url), new_window(url)
+        name = shown(one)
+        assert shown(other) == name
+        one.press("1")
+        other.sees("#saved", "1 answer saved")
+        other.press("2")
+        other.sees("#problem", "in another tab")
+        assert review.answers == {name: review.classes[0]}
+        skipped = shown(other)
+        other.press("ArrowRight")
+        one.until("document.querySelector('.undo').title.includes('skip')")
+    shown(one)
+    one.press("1")
+    one.sees("#problem", "not saved")
+    with serving(Review(table), urlsplit(url).port) as fresh:
+        one.goto(url)
+        one.sees("h1", "out of date")
+        one.goto(fresh)
+        shown(one)
+        one.press("ArrowLeft")
+        one.sees("#last", f"Took back the skip of {skipped}")
+        assert shown(one) == skipped
+
+
+def test_21_classes_and_a_burst_fit_a_narrow_window(new_window, serving, fitted, tmp_path):
+    rows = np.arange(36)
+    frames = {
+        "camera": np.array(["north", "south"])[rows // 18],
+        "burst": rows // 6,
+        "capture_time": np.full(36, np.datetime64("NaT", "s")),
+        "key_frame": rows % 6 == 1,
+        "box": np.tile([0.25, 0.5, 0.5, 0.25], (36, 1)),
+    }
+    replace(fitted[1], frames=frames).save(tmp_path / "cards.csv")
+    review = Review(tmp_path / "cards.csv", classes=SPECIES[:7])
+    with serving(review, paused=True) as url:
+        window = new_window(f"{url}#audit", 420, 740)
+        name, before = shown(window), keys(window)
+        assert len(window.each("#strip img")) == 6
+        assert window.each("#stage rect", "[e.x.baseVal.value, e.height.baseVal.value]") == [
+            [12, 10]
+        ]
+        assert not window.each("#likely .choice")
+        window.click("#play")
+        window.until(f"document.querySelector('#stage img').alt != {json.dumps(name)}")
+        window.click("#play")
+
+        review.add_classes(SPECIES[7:])
+        window.sees("#choices .choice", SPECIES[-1])
+        assert keys(window) == before
+        outside = "(b => b.bottom > innerHeight || b.right > innerWidth)(e.getBoundingClientRect())"
+        assert not any(window.each("#stage, #choices, .actions button, footer, nav a", outside))
+        assert window.each("#stage", "e.clientHeight")[0] > 160
+        assert not any(window.each("#choices .text", "e.scrollWidth > e.clientWidth"))
+        window.click("#choices .choice", SPECIES[-1])
+        window.sees("#saved", "1 answer saved")
+        assert review.answers == {name: SPECIES[-1]}
+
+        window.click("nav a", "Grid")
+        window.until("document.querySelector('#grid-group optgroup[label=Cameras]')")
+        window.each("#grid-group", "(e.value = 'camera:south', e.onchange({target: e}))")
+        assert set(tiles(window, "grid")) == set(fitted[1].paths[19::6]) - {name}
+
+        window.click("nav a", "Label")
+        for _ in range(5):
+            shown(window)
+            window.press("ArrowRight")
+        window.sees("#stage", "you skipped 5 images")
+
+
+def test_a_grid_is_corrected_and_confirmed_and_classes_are_merged(new_window, serving, review):
+    with serving(review) as url:
+        window = new_window(f"{url}#grid", 900, 600)
+        labels = tiles(window, "grid")
+        assert 1 < len(labels) < 12
+        window.until("!document.querySelector('#confirm').disabled")
+        window.click("#grid-tiles .tile", index=1)
+        window.press("Enter")
+        window.sees("#last", "Choose a class for the selected")
+        window.type("newt")
+        window.press("Enter")
+        window.click("#confirm", times=2)
+        window.sees("#saved", f"{len(labels)} answers saved")
+        assert review.answers == labels | {list(labels)[1]: "newt"}
+        assert not tiles(window, "grid").keys() & labels.keys()
+
+        window.click("nav a", "Classes")
+        window.click("#class-rows input", index=-1)
+        window.press("Control+a")
+        window.type("=1+1")
+        window.click("#class-rows button", "Merge")
+        window.sees("#last", "is now")
+        assert review.answers[list(labels)[1]] == "=1+1"
+
+
+def test_a_bare_folder_is_labelled_while_it_is_encoded(
+    new_window, serving, project, tiny_siglip, monkeypatch
+):
+    encode, resume = Learner.encode, threading.Event()
+
+    def slowly(learner):
+        names = [name for batch in encode(learner) for name in batch]
+        yield names[:20]
+        resume.wait(60)
+        yield names[20:]
+
+    monkeypatch.setattr(Learner, "encode", slowly)
+    monkeypatch.setattr(background, "FIRST_IMAGES", 20)
+    review = Review(project / "images", model=tiny_siglip, ssl="none", target_accuracy=0.5)
+    with serving(review) as url:
+        window = new_window(url)
+        window.sees("#classes-title", "What is in these images?")
+        window.click("#names")
+        window.type("0, 1, 2")
+        window.click("#add")
+        press_classes(window, 3, lambda name: name[0])
+        window.sees("#activity", "Encoding images: 20 of 37")
+        window.sees("#targets", "50% accuracy: not yet")
+        assert not (review.folder / "predictions.csv").exists()
+        resume.set()
+        window.click("#audit")
+        press_classes(window, 20, lambda name: name[0])
+        window.sees("#targets", "50% accuracy: reached")
+        window.click("nav a", "Results")
+        window.sees("#files a", "predictions.csv")
+
+
+def test_the_command_prints_the_measured_estimate_and_stops_on_ctrl_c(review, table, truth):
+    review.answer_all({name: truth(name) for name in review.next(12)})
+    command = [
+        sys.executable,
+        "-m",
+        "surefoot",
+        "review",
+        table,
+        "--audit",
+        "--no-browser",
+        "--json",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        timer = threading.Timer(60, process.kill)
+        timer.start()
+        announced = json.loads(process.stdout.readline())
+        with urlopen(announced["url"], timeout=60) as page:
+            assert page.status == 200
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+        timer.cancel()
+    assert announced["estimated_accuracy"] == review.estimated_accuracy.bounds()
+    assert len(read_examples(announced["labels"]).paths) == 12

@@ -1,6 +1,10 @@
-"""A local page on which a person checks labels, and refits the classifier on the answers."""
+"""The labelling loop, and a local page for it."""
 
-from surefoot.review.server import start_server
-from surefoot.review.session import Review
+from surefoot.errors import require_vision
 
-__all__ = ["Review", "start_server"]
+require_vision()
+
+from surefoot.review.session import Review  # noqa: E402
+from surefoot.review.standing import Standing  # noqa: E402
+
+__all__ = ["Review", "Standing"]

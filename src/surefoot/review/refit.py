@@ -1,110 +1,98 @@
-"""A new classifier from a run's examples and the answers since, written beside the answers."""
+"""A new classifier from a run's examples and the answers since, and the files that show it."""
 
-from contextlib import suppress
-from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from surefoot import report
-from surefoot.classifier import Classifier, Predictions, Settings
-from surefoot.encode.checkpoint import Checkpoint
-from surefoot.encode.text import TextSide
+from surefoot._utils.labels import match_label
+from surefoot.classifier import Classifier, Predictions
+from surefoot.classifier.results import FitSummary
+from surefoot.classifier.settings import prior_by_name
+from surefoot.encode.pictures import identify
 from surefoot.errors import InputError
 from surefoot.io.images.examples import Examples
-from surefoot.io.store.runs import Run, as_text
-from surefoot.io.tables.files import write_table
-from surefoot.report.words import count
-from surefoot.review.sheet import Rows, path_from
+from surefoot.io.images.folders import Listing
+from surefoot.io.tables.files import rewrite_table
+from surefoot.review.answers import Answers
+from surefoot.review.options import JOB_OPTIONS
+from surefoot.review.sheets import path_from
+from surefoot.review.source import Source
 
-TABLE = "predictions.csv"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Reviewed(Predictions):
-    """Predictions whose table gives a person's answer, by row, wherever there is one."""
-
-    answers: dict[int, str]
-
-    def columns(self) -> dict[str, Any]:
-        columns = super().columns()
-        reviewed = np.isin(np.arange(len(self)), list(self.answers))
-        for row, label in self.answers.items():
-            if label != columns["label"][row]:
-                columns["runner_up"][row] = columns["label"][row]
-            columns["label"][row] = label
-        settled = {"confidence": 1, "runner_up_confidence": 0, "unknown": False, "check": False}
-        for name in settled.keys() & columns.keys():
-            columns[name] = np.where(reviewed, settled[name], columns[name])
-        return columns | {"reviewed": reviewed}
+TABLE, REPORT, EXAMPLES = "predictions.csv", "report.html", "examples.csv"
+MAX_TAUGHT = 2000  # more answers add little but time; the rest just keep their labels
 
 
-def refit(run: Run, images: list[str], answers: Rows, folder: Path) -> list[str]:
-    """Classify the run's `images` again, with its settings. Gives what its owner should know."""
-    if run.settings.get("method") == "train":
+def current_settings(source: Source, options: dict[str, Any], answers: Answers) -> dict[str, Any]:
+    """The run's settings under the review's own, with today's class names."""
+    settings = source.settings | options
+    background = settings.get("background") or ("empty" if settings.get("camera_trap") else None)
+    if background is not None:
+        name = answers.renamed(background)
+        settings["background"] = match_label(name, answers.classes) or name
+    if prior := prior_by_name(settings, source.classes):
+        merged = dict.fromkeys(map(answers.renamed, prior), 0.0)
+        for name, share in prior.items():
+            merged[answers.renamed(name)] += share
+        settings["prior"] = merged
+    return settings
+
+
+def refit(
+    source: Source,
+    listing: Listing,
+    settings: dict[str, Any],
+    answers: Answers,
+    groups: dict[str, str],
+) -> tuple[Predictions, FitSummary]:
+    """Classify `listing` with the run's settings and examples, and the answers.
+
+    Args:
+        groups: Those that the user gave some of the answers.
+    """
+    if settings.get("method") == "train":
         raise InputError("A trained network cannot be refitted here. Run `surefoot train` again.")
-    examples = run_examples(run)
-    for image, row in answers.items():
-        examples[image] = examples.get(image, {}) | row
-    labels, groups = ([row.get(key, "") for row in examples.values()] for key in ("label", "group"))
-    paths = [as_text(path_from(folder, image)) for image in examples]
-    write_table({"path": paths, "label": labels, "group": groups}, folder / "examples.csv")
-    classes = tuple(dict.fromkeys([*run.scores.classes, *labels]))
-
-    options = {f.name: run.settings[f.name] for f in fields(Settings) if f.name in run.settings}
-    notes = []
-    if options.get("prior") is not None and len(options["prior"]) != len(classes):
-        options["prior"] = None
-        notes.append("The classes have changed since --prior was given, so it was not used.")
-    classifier = Classifier(**options)
-    fresh = classifier.classify(
-        images,
-        Examples(list(examples), labels, groups, classes),
-        target_accuracy=run.settings.get("target_accuracy"),
+    classifier, listed = Classifier.from_origin(settings, answers.classes), set(listing.names)
+    predictions = classifier.classify(
+        listing,
+        _examples(source, answers, groups),
+        known={name: label for name, label in answers.labelled.items() if name in listed},
+        **{name: settings.get(name) for name in JOB_OPTIONS},
     )
     assert classifier.summary_ is not None
-    if lost := classifier.summary_.skipped_examples:
-        notes.append(
-            f"{count(len(lost), 'example')} could not be read, such as {as_text(lost[0].path)}."
-        )
+    return predictions, classifier.summary_
 
-    names = dict(zip(images, run.paths, strict=True))
-    changes: dict[str, Any] = {
-        "root": run.root,
-        "paths": [names[image] for image in fresh.paths],
-        "skipped": run.skipped + fresh.skipped,
-        "origin": fresh.origin | {"refit_of": run.fingerprint},
-        "answers": {
-            row: answers[image]["label"]
-            for row, image in enumerate(fresh.paths)
-            if image in answers
-        },
+
+def publish(predictions: Predictions, fit: FitSummary, folder: Path) -> Path:
+    """Write the table with its sidecar, the report and the examples. Gives the table's path."""
+    table = predictions.save(folder / TABLE)
+    report.page(predictions, fit=fit).save(folder / REPORT)
+    examples = predictions.origin["examples"]
+    paths = [path_from(folder, path) for path in examples["path"]]
+    columns = {"path": paths, "label": examples["label"], "group": examples["group"]}
+    rewrite_table(columns, folder / EXAMPLES)
+    return table
+
+
+def _examples(source: Source, answers: Answers, groups: dict[str, str]) -> Examples:
+    """Of the copies of one image, the newest answer stands. Questions teach more than the rest."""
+    labelled, given = answers.labelled, source.examples
+    by_worth = sorted(labelled, key=lambda name: answers.predictions.get(name) is not None)
+    taught = set(by_worth[-MAX_TAUGHT:])
+    rows = {
+        path: (answers.renamed(label), group)
+        for path, label, group in zip(given.paths, given.labels, given.groups, strict=True)
     }
-    result = Reviewed(**{f.name: getattr(fresh, f.name) for f in fields(fresh)} | changes)
-    result.save(folder / TABLE)
-    report.page(result, fit=classifier.summary_).save(folder / "report.html")
-    return notes
-
-
-def prepare_class(run: Run, name: str) -> None:
-    """Put a new class's prompt in the cache. Loading PyTorch for it outlasts a refit."""
-    if "template" in run.settings:
-        with suppress(InputError, OSError):  # the refit will meet the same error, and report it
-            TextSide(Checkpoint.resolve(run.settings["model"]), run.settings["template"]).embed(
-                [name]
-            )
-
-
-def run_examples(run: Run) -> Rows:
-    """The examples that a run's classifier was fitted on."""
-    known = run.settings.get("examples") or {"path": [], "label": [], "group": []}
-    return {
-        _real_folder(path): {"label": label, "group": str(group)}
-        for path, label, group in zip(known["path"], known["label"], known["group"], strict=True)
-        if label in run.scores.classes  # `predict --classes` may have left some out
-    }
-
-
-def _real_folder(path: str) -> str:
-    return str(Path(path).parent.resolve() / Path(path).name)
+    answered = {source.file(name): name for name in labelled}
+    for file, name in answered.items():
+        _, group = rows.pop(file, ("", ""))
+        if name in taught:
+            rows[file] = labelled[name], groups.get(name) or group
+    pictures = identify(list(rows))
+    newest = {picture.digest: rows[picture.name][0] for picture in pictures}
+    return Examples(
+        list(rows),
+        [newest[p.digest] if p.digest else rows[p.name][0] for p in pictures],
+        [group for _, group in rows.values()],
+        answers.classes,
+        unconfirmed=given.unconfirmed - answered.keys(),
+    )

@@ -1,233 +1,231 @@
-"""One review: its answers on disk, what to show next, and its refits."""
+"""The labelling loop: ask, learn from the answers, and measure by them."""
 
 import os
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from itertools import chain, islice
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from filelock import FileLock, Timeout
-
-from surefoot import progress
-from surefoot.classifier.names import merge_names
+from surefoot._utils.labels import match_label, match_labels, tidy
+from surefoot.classifier import Predictions
+from surefoot.classifier.names import Names, merge_names, parse_names
 from surefoot.errors import InputError
-from surefoot.io.images.examples import tidy_cell
-from surefoot.io.store.runs import Run, as_text, check_images, read_run, sidecar_path
-from surefoot.report import words
-from surefoot.review.order import Order
-from surefoot.review.refit import TABLE, prepare_class, refit, run_examples
-from surefoot.review.sheet import Rows, Sheet
+from surefoot.estimate import Estimate
+from surefoot.estimate.missed import check_recall
+from surefoot.io.paths import as_text, match_paths
+from surefoot.report.words import count
+from surefoot.review import released
+from surefoot.review.answers import Answers, Labels, Prediction
+from surefoot.review.learner import REFIT_EVERY, Learner
+from surefoot.review.options import merged_options, save_options
+from surefoot.review.questions import Question
+from surefoot.review.source import Source
+from surefoot.review.standing import Standing, assess
+from surefoot.review.store import Store
 
-AHEAD = 24  # images that the page knows of, so that it never waits for the disk
-CHOICES = 10  # one for each number key
 LONGEST_NAME = 100
+
+FilePath = str | os.PathLike[str]
 
 
 class Review:
-    """The review of the run that wrote `table`, kept in a folder beside it, for one process.
+    """Label the images that help most. The answers both teach the classifier and measure it::
 
-    Images go by their names in the table. Methods may be called from any thread.
+        review = Review("predictions.csv")
+        for path in review.next(25):
+            review.answer(path, "fox")
+        predictions = review.refit()
+
+    Each answer is on disk at once. Several threads or processes may share a review.
+
+    Args:
+        source: A table that `classify` or `predict` wrote, or a folder of images.
+        images: Where the table's images are, if they have moved without it.
+        classes: Class names to add. A folder needs at least two before its first question.
+        folder: Where the answers and results go. By default, NAME-review beside `source`.
+        seed: For the random draws. By default a new review picks one, and keeps it.
+        options: `target_accuracy`, `target_recall`, and those of `Classifier`. They are kept too.
     """
 
-    def __init__(self, table: Path, images: Path | None = None) -> None:
-        self._base = read_run(table, images)
-        check_images(self._base)
-        self.folder = table.with_name(f"{table.stem}-review").resolve()
-        self._claim_folder()
-        self.labels = Sheet(self.folder / "labels.csv", ["label"])
-        self._skips = Sheet(self.folder / "skipped.csv")
-        root = str(self._base.root.resolve())
-        self._files = {
-            name: os.path.normpath(os.path.join(root, name))  # noqa: PTH118 (5× as fast)
-            for name in self._base.paths
-        }
-        self._names = {file: name for name, file in self._files.items()}
-        if images is not None:
-            self._follow_images(read_run(table).root.name)
-        # No table could name these, so no answer about them could be kept.
-        self._unnameable = [name for name in self._files if as_text(name) != name]
-        examples = run_examples(self._base).items()
-        self._examples = {file: row for file, row in examples if file in self._names}
-        self._spellings = {tidy_cell(name): name for name in self._base.scores.classes}
-        self._history = [(self.labels, file) for file in self._answers()]
-        self._lock, self._working = threading.RLock(), threading.Lock()
-        self._refit: dict[str, Any] = {"running": False, "message": ""}
-        self._show(self._latest_run())
+    def __init__(
+        self,
+        source: FilePath,
+        images: FilePath | None = None,
+        *,
+        classes: Names | None = None,
+        folder: FilePath | None = None,
+        seed: int | None = None,
+        **options: Any,
+    ) -> None:
+        path = Path(source).resolve() if Path(source).is_dir() else Path(source)
+        name = path.name if path.is_dir() else path.stem
+        self.folder = Path(folder or path.parent / f"{name}-review").resolve()
+        seed, options = merged_options(self.folder / "settings.json", seed, options)
+        moved = None if images is None else Path(images)
+        self.source = Source(path, moved, videos=bool(options.get("camera_trap")))
+        if "target_recall" in options:
+            settings = self.source.settings | options
+            check_recall(
+                options["target_recall"], any(map(settings.get, ("background", "camera_trap")))
+            )
+        save_options(self.folder / "settings.json", seed, options)
+        self.store = Store(self.folder, self.source)
+        self.learner = Learner(self.source, self.store, seed, options)
+        fit, fingerprint = self.learner.published, self.source.fingerprint
+        self.store.open(
+            lambda labels: released.audited(fit.questions.run, labels, fingerprint) if fit else {}
+        )
+        self._offered: dict[str, Question] = {}
+        if classes is not None:
+            self.add_classes(classes, undoable=False)
 
-    def close(self) -> None:
-        """Let another process have the folder."""
-        self._folder_lock.release()
+    def next(self, count: int = 25, *, audit: bool = False) -> list[str]:
+        """The images to label next, one for each burst. Answer or skip them all.
 
-    def file(self, name: str) -> str | None:
-        """Where a listed image lies. None for any other name."""
-        return self._files.get(name)
+        Some are chosen to teach and some are drawn at random, or with `audit` all are. It refits
+        first if enough answers have come since the last time, unless in an audit.
+        """
+        learner, fit = self.learner, self.learner.fit
+        if fit is None or (not audit and learner.can_refit() and learner.lag(fit) >= REFIT_EVERY):
+            self.refit()
+        return [question.path for question in self.queue(count, audit=audit)]
 
-    def answer(self, name: str, label: str | None) -> None:
-        """Record an image's class, which may be a new one, or with None that it is skipped."""
-        if name not in self._files:
-            raise InputError(f"{name} is not one of this run's images.")
-        with self._lock:
-            sheet, cells = (self._skips, {}) if label is None else (self.labels, {"label": label})
-            if label is not None and label not in (classes := self._classes()):
-                if len(label) > LONGEST_NAME:
-                    raise InputError(f"A class name has at most {LONGEST_NAME} characters.")
-                merge_names(classes, (label,))
-                self._in_background(partial(prepare_class, self._base, label))
-            sheet.put(self._files[name], **cells)
-            step = (sheet, self._files[name])
-            self._history = [*(earlier for earlier in self._history if earlier != step), step]
+    def answer(self, path: FilePath, label: str | None) -> None:
+        """Give an image its class, which may be a new one, or skip it with None."""
+        self.answer_all({path: label})
+
+    def answer_all(self, labels: Mapping[Any, str | None], *, asked: bool = True) -> None:
+        """`answer` for several images, as one action. Only what was `asked` can measure."""
+        with self.store.current() as answers:
+            names = [self._name(path) for path in labels]
+            spelled = iter(self._spelled([x for x in labels.values() if x is not None], answers))
+            given: Labels = {
+                name: None if label is None else next(spelled)
+                for name, label in zip(names, labels.values(), strict=True)
+            }
+            made = {name: self._prediction(name, answers) for name in given if asked}
+            self.store.record(self.store.answer_action(given, (), made), _words(given))
+
+    def forget(self, *paths: FilePath) -> None:
+        """Take away these images' answers or skips, so that they may be asked again."""
+        action = self.store.answer_action({}, [self._name(path) for path in paths])
+        self.store.record(action, f"forgetting {count(len(paths), 'answer')}")
 
     def undo(self) -> str | None:
-        """Take back the newest answer, and name its image."""
-        with self._lock:
-            if not self._history:
+        """Take back the last action, and say what it was. None if there is none."""
+        with self.store.current():
+            if (last := self.store.log.last) is None:
                 return None
-            sheet, file = self._history[-1]
-            sheet.remove(file)
-            self._history.pop()
-            return self._names[file]
+            self.store.record({"action": "undo"})
+            return str(last["words"])
 
-    def start_refit(self) -> None:
-        """Refit in the background. `state` tells how it goes."""
-        with self._lock:
-            if not (answers := self._answers()):
-                raise InputError("There is nothing new to learn from. Label a few images first.")
-            if not self._refit["running"]:
-                self._refit = {"running": True, "message": "Refitting"}
-                self._in_background(partial(self._run_refit, answers))
+    def add_classes(self, names: Names, *, undoable: bool = True) -> None:
+        """Name classes before any image has them."""
+        with self.store.current() as answers:
+            spelled = dict.fromkeys(self._spelled(parse_names(names), answers))
+            if background := self.learner.settings.get("background"):
+                spelled[match_label(background, list(spelled)) or background] = None
+            if new := [name for name in spelled if name not in answers.named]:
+                merge_names(answers.classes, tuple(new))
+                words = f"naming {count(len(new), 'class', 'classes')}" if undoable else None
+                self.store.record({"action": "classes", "names": new}, words)
 
-    def state(self, *, audit: bool = False, first: str | None = None) -> dict[str, Any]:
-        """All that the page shows. Outside an audit, the image `first` leads the queue."""
-        with self._lock:
-            order, classes, labelled = self._order, self._classes(), self._answers()
-            answers = self._by_row(labelled)
-            if audit:
-                rows = order.to_audit(answers)
-            else:
-                examples = self._by_row(self._examples)
-                again = [self._rows[first]] if first in self._rows else []
-                rows = chain(again, order.to_label({*answers, *examples, *again}))
-            audited, measured = order.audited(answers)
-            accuracy = measured.bounds() if audit and measured else order.run.estimated_accuracy
-            return {
-                "queue": [self._item(row, classes, blind=audit) for row in islice(rows, AHEAD)],
-                "classes": classes,
-                "labelled": len(labelled),
-                "can_undo": bool(self._history),
-                "audited": audited,
-                "audit_size": len(order.audit_rows),
-                "accuracy": accuracy
-                | {
-                    "text": words.share(accuracy["value"]),
-                    "span": words.span(accuracy["low"], accuracy["high"]),
-                },
-                "refit": self._refit,
-            }
+    def rename(self, old: str, new: str) -> None:
+        """Rename a class everywhere. If another class has the new name, the two are merged."""
+        with self.store.current() as answers:
+            if (found := match_label(old, answers.classes)) is None:
+                raise InputError(f"There is no class {old!r}.")
+            others = tuple(name for name in answers.classes if name != found)
+            new = match_label(new, others) or _checked_name(new)
+            merge_names(others, (new,))
+            verb = "merging {} into {}" if new in others else "renaming {} to {}"
+            words = verb.format(f"“{found}”", f"“{new}”")
+            self.store.record({"action": "rename", "old": found, "new": new}, words)
 
-    def _claim_folder(self) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._folder_lock = FileLock(self.folder / ".lock", thread_local=False)
-        try:
-            self._folder_lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(
-                f"Another review is using {self.folder}. Use its page, or stop it first."
-            ) from None
+    def refit(self) -> Predictions:
+        """Learn from the answers, label every image again, and write the table and the report."""
+        return self.learner.refit()
 
-    def _follow_images(self, old_folder: str) -> None:
-        for sheet in (self.labels, self._skips):
-            moves = {}
-            for file in sheet.rows.keys() - self._names.keys():
-                for parent in Path(file).parents:
-                    name = Path(file).relative_to(parent).as_posix()
-                    if parent.name == old_folder and name in self._files:
-                        moves[file] = self._files[name]
-            sheet.rename(moves)
+    def close(self) -> None:
+        """Bring labels.csv up to date, in case a spreadsheet held it. No answer depends on this."""
+        self.store.write_sheets()
 
-    def _latest_run(self) -> Run:
-        if sidecar_path(self.folder / TABLE).exists():
-            run = read_run(self.folder / TABLE, self._base.root)
-            if run.settings.get("refit_of") == self._base.fingerprint:
-                return run
-        return self._base
+    @property
+    def answers(self) -> dict[str, str | None]:
+        """Each answer by its image, the oldest first. None is a skip."""
+        with self.store.current() as answers:
+            return dict(answers.labels)
 
-    def _show(self, run: Run) -> None:
-        order, rows = Order(run), {name: row for row, name in enumerate(run.paths)}
-        with self._lock:
-            self._order, self._rows = order, rows
+    @property
+    def classes(self) -> tuple[str, ...]:
+        with self.store.current() as answers:
+            return answers.classes
 
-    def _answers(self) -> Rows:
-        """Rows about other images, from an earlier run, stay in the file and are not used."""
-        return {
-            file: row | {"label": self._spellings.get(label, label)}
-            for file, row in self.labels.rows.items()
-            if file in self._names and (label := tidy_cell(row["label"]))
-        }
+    @property
+    def standing(self) -> Standing:
+        """How good the labels are now, and whether the targets are reached."""
+        with self.store.current() as answers:
+            if (fit := self.learner.fit) is None:
+                raise InputError("Nothing has been fitted yet. Call next or refit.")
+            return assess(fit, answers, self.source.fingerprint, self.learner.settings)
 
-    def _by_row(self, labelled: Rows) -> dict[int, str | None]:
-        named: dict[str | None, str | None] = dict.fromkeys(self._unnameable)
-        named |= dict.fromkeys(map(self._names.get, self._skips.rows))
-        named |= {self._names[file]: row["label"] for file, row in labelled.items()}
-        return {self._rows[name]: label for name, label in named.items() if name in self._rows}
+    @property
+    def estimated_accuracy(self) -> Estimate:
+        return self.standing.accuracy
 
-    def _classes(self) -> tuple[str, ...]:
-        """New names come last, so that the others keep their keys."""
-        answered = (row["label"] for row in self._answers().values())
-        return tuple(dict.fromkeys(chain(self._base.scores.classes, answered)))
+    def queue(self, count: int, *, audit: bool = False) -> list[Question]:
+        """`next` without a refit, and with each question's chance of being drawn."""
+        with self.store.current() as answers:
+            if (fit := self.learner.fit) is None:
+                return []
+            asked = sum(answers.predictions.get(name) is not None for name in answers.labels)
+            queue = fit.questions.queue(self.source.done(answers.labels), asked, count, audit=audit)
+            for question in queue:
+                if question.chance or question.path not in self._offered:
+                    self._offered[question.path] = question
+            return queue
 
-    def _item(self, row: int, classes: tuple[str, ...], *, blind: bool) -> dict[str, Any]:
-        run = self._order.run
-        probabilities = run.scores[row].probabilities[0]
-        columns = np.argsort(-probabilities, kind="stable")[:CHOICES].tolist()
-        likely = {run.scores.classes[column]: float(probabilities[column]) for column in columns}
-        # A person who sees the guess tends to agree with it, so an audit hides it.
-        choices = classes if len(classes) <= CHOICES else sorted(likely) if blind else likely
-        return {
-            "name": run.paths[row],
-            "guess": None if blind else next(iter(likely)),
-            "choices": [
-                {"label": name, "chance": "" if blind else words.share(likely.get(name))}
-                for name in choices
-            ],
-        }
+    def _prediction(self, name: str, answers: Answers) -> Prediction | None:
+        """None for an image that the user picked, whose answer would bias the estimate."""
+        fit = self.learner.fit
+        if name not in self._offered or fit is None or name not in fit.questions.rows:
+            return None
+        ((label, confidence),) = fit.likeliest(name, answers, 1).items()
+        return Prediction(
+            label=label,
+            confidence=confidence,
+            run=self.source.fingerprint,
+            learned=len(fit.learned),
+            chance=self._offered[name].chance,
+            discarded=bool(fit.questions.discarded[fit.questions.rows[name]]),
+        )
 
-    def _in_background(self, job: Callable[[], None]) -> None:
-        """Jobs run one at a time, and Ctrl-C waits for none of them."""
+    def _name(self, path: FilePath) -> str:
+        name, source = os.fspath(path), self.source
+        if name not in source.rows:
+            (row,) = match_paths([name], source.listing.names, source.listing.root)
+            if row < 0:
+                raise InputError(f"{as_text(name)} is not one of the images under review.")
+            name = source.listing.names[row]
+        if as_text(name) != name:
+            raise InputError(f"No table can hold the name {as_text(name)}. Rename the file.")
+        return name
 
-        def run() -> None:
-            with self._working:
-                job()
+    def _spelled(self, labels: Iterable[Any], answers: Answers) -> list[str]:
+        spelled = match_labels([str(label) for label in labels], answers.classes)
+        known = set(answers.classes)
+        return [label if label in known else _checked_name(label) for label in spelled]
 
-        threading.Thread(target=run, daemon=True).start()
 
-    def _run_refit(self, answers: Rows) -> None:
-        start = time.monotonic()
-        try:
-            with progress.listening(self._stage):
-                notes = refit(self._base, list(self._files.values()), answers, self.folder)
-            self._show(self._latest_run())
-            done = f"Refitted on {words.count(len(answers), 'answer')}"
-            where = f"The new {TABLE} and report.html are in {self.folder.name}."
-            message = " ".join([f"{done} in {time.monotonic() - start:.1f} s.", where, *notes])
-            self._refit = {"running": False, "message": message}
-        except Exception as error:  # the page is the only place where its owner is looking
-            message = f"The refit failed, and your answers are safe. {error}"
-            self._refit = {"running": False, "message": message, "failed": True}
+def _checked_name(name: str) -> str:
+    if not (name := tidy(name)):
+        raise InputError("A class name is blank.")
+    if len(name) > LONGEST_NAME:
+        raise InputError(f"A class name has at most {LONGEST_NAME} characters.")
+    return name
 
-    @contextmanager
-    def _stage(self, description: str, total: int | None) -> Iterator[progress.Advance]:
-        done = 0
 
-        def advance(steps: int) -> None:
-            nonlocal done
-            done += steps
-            message = f"{description}: {done:,}" + (f" of {total:,}" if total else "")
-            self._refit = {"running": True, "message": message}
-
-        yield advance
-        self._refit = {"running": True, "message": "Refitting"}
+def _words(labels: Labels) -> str:
+    if len(labels) != 1:
+        return count(len(labels), "answer")
+    ((name, label),) = labels.items()
+    return f"the skip of {name}" if label is None else f"“{label}” for {name}"

@@ -1,0 +1,125 @@
+"""One classifier's view of the images: what to ask next, and what it would answer itself."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from surefoot.estimate.missed import Discards
+from surefoot.io.paths import as_text
+from surefoot.io.runs import Run
+
+DRAW_EVERY = 3  # one question in so many is drawn at random
+
+
+@dataclass(frozen=True)
+class Question:
+    """An image to label.
+
+    Attributes:
+        chance: The chance that it had of being drawn, or None if it was chosen to teach.
+    """
+
+    path: str
+    chance: float | None
+
+
+class Questions:
+    """The rows of one run. A burst is one question, which its key frame stands for.
+
+    Args:
+        draws: (N,) a random number for each row, the same in every run of a review. The lowest
+            that is still open is a uniform draw from the open rows, whatever else was answered.
+    """
+
+    def __init__(self, run: Run, draws: np.ndarray) -> None:
+        self.run = run
+        self.rows = {name: row for row, name in enumerate(run.paths)}
+        every = np.arange(len(run.paths))
+        self.bursts = np.unique(run.columns.get("burst", every), return_inverse=True)[1]
+        self._key_frames = np.unique(self.bursts, return_index=True)[1]
+        keys = np.flatnonzero(run.columns.get("key_frame", ()))
+        self._key_frames[self.bursts[keys]] = keys
+        self._sizes = np.bincount(self.bursts)
+        self._by_burst = np.argsort(self.bursts, kind="stable")
+        self._starts = self._sizes.cumsum() - self._sizes
+        self._drawn = np.argsort(draws, kind="stable")
+
+    def open_rows(self, done: Iterable[str]) -> np.ndarray:
+        """(N,) whether each row's burst is still without an answer."""
+        rows = [self.rows[name] for name in chain(done, self._unnameable) if name in self.rows]
+        is_open = np.ones(len(self._sizes), bool)
+        is_open[self.bursts[rows]] = False
+        return is_open[self.bursts]
+
+    def queue(self, done: Iterable[str], asked: int, count: int, *, audit: bool) -> list[Question]:
+        """The next questions, after `asked` earlier ones. In an audit, all are drawn."""
+        is_open, queue = self.open_rows(done), list[Question]()
+        left = int(is_open.sum())
+        drawn, chosen = _open_among(self._drawn, is_open), _open_among(self._chosen, is_open)
+        while left and len(queue) < count:
+            draw = audit or (asked + len(queue)) % DRAW_EVERY == DRAW_EVERY - 1
+            row = next(drawn if draw else chosen)
+            frames = self.frames(row)
+            key = self._key_frames[self.bursts[row]]
+            queue.append(Question(self.run.paths[key], len(frames) / left if draw else None))
+            is_open[frames], left = False, left - len(frames)
+        return queue
+
+    def open_key_frames(self, done: Iterable[str]) -> np.ndarray:
+        """One row for each open burst: class by class, the least sure first."""
+        return self._by_class[self.open_rows(done)[self._by_class]]
+
+    def frames(self, row: int) -> np.ndarray:
+        """The rows of this row's burst."""
+        burst = self.bursts[row]
+        return self._by_burst[self._starts[burst] : self._starts[burst] + self._sizes[burst]]
+
+    def column(self, name: str) -> np.ndarray:
+        """One of the run's masks. All false if it has none."""
+        return np.asarray(self.run.columns.get(name, np.zeros(len(self.rows), bool)))
+
+    @cached_property
+    def discards(self) -> Discards | None:
+        """The bursts that are wholly called background, if there is such a class."""
+        run, name = self.run, self.run.settings.get("background")
+        if name not in run.scores.classes:
+            return None
+        column = run.scores.classes.index(name)
+        return Discards.of(run.scores, column, run.accuracy, run.labelled, self.bursts)
+
+    @cached_property
+    def discarded(self) -> np.ndarray:
+        """(N,) the rows of those bursts that nobody is asked to check."""
+        if self.discards is None:
+            return np.zeros(len(self.rows), bool)
+        return (self.discards.places >= 0) & ~self.column("check")
+
+    @cached_property
+    def _by_class(self) -> np.ndarray:
+        rows, scores = self._key_frames, self.run.scores
+        return rows[np.lexsort((scores.confidence[rows], scores.predictions[rows]))]
+
+    @cached_property
+    def _chosen(self) -> np.ndarray:
+        """The run's suggestions, in turn with any rows that its target recall needs checked."""
+        suggested = np.array(self.run.label_next, int)
+        least_sure = np.argsort(self.run.scores.confidence, kind="stable")
+        checked = least_sure[:0]
+        if self.discards and self.run.settings.get("target_recall"):
+            (rows,) = np.nonzero((self.discards.places >= 0) & ~self.discarded)
+            checked = rows[np.argsort(self.discards.places[rows], kind="stable")]
+        turns = np.argsort(np.r_[: len(suggested), : len(checked)], kind="stable")
+        return np.r_[np.r_[suggested, checked][turns], least_sure]
+
+    @cached_property
+    def _unnameable(self) -> list[str]:
+        """No table could name these, so no answer about them could be kept."""
+        return [name for name in self.rows if not name.isascii() and as_text(name) != name]
+
+
+def _open_among(order: np.ndarray, is_open: np.ndarray) -> Iterator[int]:
+    """Follows `is_open` as it changes."""
+    return (row for row in order[is_open[order]] if is_open[row])
