@@ -40,6 +40,7 @@ TEST_TOOLS = [
     "pytest-timeout",
     "pytest-xdist",
     "playwright",
+    "protobuf",
     "openpyxl",
     "pyarrow",
     "pandas",
