@@ -74,6 +74,9 @@ def prefixed(prefix, names):
         ),
         ({"index": COUNT, "id": COUNT + 9}, {"index": ORDER.argsort(), "id": COUNT + 9}),
         ({"path": PATHS}, {"row": COUNT}),
+        ({"sample": 7 * COUNT}, {"specimen": 7 * COUNT}),
+        ({"site": COUNT // 20, "frame": COUNT % 20}, {"site": COUNT // 20, "frame": COUNT % 20}),
+        2 * ({"camera": COUNT % 3, "file": [p[5:] for p in PATHS]},),
         ({}, {"row": COUNT + 1}),
     ],
     ids=lambda keys: ",".join(keys),
@@ -103,8 +106,10 @@ def test_names_in_an_archive_or_a_top1_log_are_used_too():
         ({"path": PATHS}, {"file": [path[5:] for path in PATHS]}, "fits several rows"),
         ({"path": PATHS}, {"path": PATHS[COUNT // 2]}, "repeats"),
         ({"id": COUNT, "key": COUNT}, {"id": ORDER, "key": COUNT[::-1]}, "'id' .* 'key'"),
+        ({"id": COUNT}, {"id": COUNT + 1}, "'id' .* their order"),
+        ({"name": UUIDS}, {"name": UUIDS + "x"}, "No 'name'"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_names_that_do_not_fit_never_fall_back_on_position(ours, theirs, cause):
     labels = table("y.csv", theirs | {"label": CLASSES[Y]})
@@ -125,7 +130,9 @@ def test_rows_without_a_label_are_left_out_with_their_columns():
     assert read.numbers("day").tolist() == (COUNT // 100)[1::2].tolist()
 
 
-@pytest.mark.parametrize("score", ["probability", "score", "Prob", "confidence", "max_prob"])
+@pytest.mark.parametrize(
+    "score", ["probability", "score", "Prob", "confidence", "max_prob", "y_prob"]
+)
 @pytest.mark.parametrize(("p", "y"), [(P, Y), (P2, Y2)], ids=["three classes", "two"])
 def test_a_top1_log_is_read_as_one(score, p, y):
     log = table("a.csv", {"prediction": p.argmax(axis=1), score: p.max(axis=1), "label": y})
@@ -202,3 +209,23 @@ def test_scores_in_other_units_are_no_binary_task():
 def test_a_taxonomic_class_is_no_label():
     labels = {"path": PATHS, "class": ["Mammalia"] * N, "genus": ["x"] * N, "species": CLASSES[Y]}
     assert right_rows(table("s.csv", SCORES), table("y.csv", labels)) == RIGHT.tolist()
+
+
+def test_a_column_that_describes_a_binary_task_is_no_prediction():
+    columns = {"probability": P2[:, 1], "category": CLASSES[Y], "label": Y2}
+    assert right_rows(table("a.csv", columns)) == RIGHT2.tolist()
+
+
+def test_confidences_beside_an_unknown_column_are_refused():
+    with pytest.raises(InputError, match="If it is the confidence of 'answer'"):
+        read_labelled(table("a.csv", {"answer": P2.argmax(1), "prob": P2.max(1), "label": Y2}))
+
+
+@pytest.mark.parametrize(
+    "scores", [{"probability": P2[:, 1]}, {"prob_0": P2[:, 0], "prob_1": P2[:, 1]}]
+)
+def test_the_labels_are_never_taken_for_the_predictions(scores):
+    assert (
+        right_rows(table("a.csv", scores | {"result": Y2}), label_column="result")
+        == RIGHT2.tolist()
+    )

@@ -163,9 +163,10 @@ def read_scores(
         return _from_run(path)
     table, reading = open_scores_table(path, kind, score_columns)
     truth = table.find(label_column) if label_column else table.find(*columns.TRUE_LABELS)
-    if not score_columns and columns.find_predictions(table):
+    if columns.find_predictions(table):
         truth = truth or columns.find_labels(table)
-    if score_columns or (found := shapes.find_top1(table, kind, truth)) is None:
+    score_columns = None if reading else score_columns  # a long table's has become many
+    if (found := shapes.find_top1(table, kind, score_columns, truth)) is None:
         return read_score_columns(table, reading, kind, score_columns, label_column, aside)
     if not top1:
         raise InputError(
@@ -192,8 +193,7 @@ def open_scores_table(
 
     if not len(table := open_table(path)):
         raise InputError(f"{path} has no rows.")
-    alone = not score_columns or table.find(score_columns)
-    wide = shapes.widened(table, kind) if alone else None
+    wide = shapes.widened(table, kind, score_columns)
     return (wide[0], [wide[1]]) if wide else (table, [])
 
 
@@ -207,7 +207,7 @@ def read_score_columns(
 ) -> ScoreFile:
     """`read_scores`, for a table that is open and has a score for every class."""
     labels = table.find(label_column) if label_column else columns.find_labels(table)
-    if score_columns and not reading:
+    if score_columns:
         names = layout.pick_scores(table, score_columns, labels)
     else:
         names = layout.find_scores(table, [labels, *(a and table.find(a) for a in aside)], kind)
@@ -224,7 +224,7 @@ def read_score_columns(
         scores = Scores.of_kind(kind, values, classes)
     of = "" if single is None else f" of the class {scores.classes[single]!r}"
     reading = [*reading, f"Scores: {some(names)}, as {kind}{of}."]
-    logged = None if score_columns else _contradicted(table, scores, reading)
+    logged = None if score_columns else _contradicted(table, scores, labels, reading)
     unstated = scores.named and not score_columns and as_number(scores.classes[0]) is None
     unstated = unstated and single is None
     return ScoreFile(
@@ -303,9 +303,11 @@ def _score_array(archive: Archive, kind: Kind | None, asked: str | None) -> str:
     )
 
 
-def _contradicted(table: Table, scores: Scores, reading: list[str]) -> np.ndarray | None:
+def _contradicted(
+    table: Table, scores: Scores, truth: str | None, reading: list[str]
+) -> np.ndarray | None:
     """The table's own predictions, if they are not the classes with the largest scores."""
-    if (column := columns.find_predictions(table)) is None:
+    if (column := columns.find_predictions(table, truth)) is None:
         return None
     logged = encode_some(table.text(column), scores.classes)
     if logged.max() < 0 or (logged == scores.predictions).all():

@@ -73,6 +73,8 @@ def join_rows(
     """
     ours, theirs = _keys(labels), _keys(scores)
     joins = list(_joins(labels, ours, scores, theirs, root))
+    if not any(join.one_to_one for join in joins):
+        joins += _joint_key(labels, scores)
     names = sorted((join for join in joins if join.named), key=_merit)
     numbers = sorted((join for join in joins if not join.named), key=_merit)
     if names:
@@ -84,6 +86,13 @@ def join_rows(
         best = names[0] if names[0].one_to_one else next(finer, names[0])
     elif numbers:
         best = _borne_out(numbers, right_answers, labels, scores)
+        if len(labels) == len(scores):  # each file may just count its own rows
+            in_order = _in_order(best.column, len(scores))
+            if (
+                not best.agrees_with(in_order)
+                and _plainly_best([best, in_order], right_answers) is in_order
+            ):
+                raise _disagreement(labels, scores, best, in_order)
     else:
         if (named := _naming(labels, ours)) and (other_named := _naming(scores, theirs)):
             raise _no_match(labels, named, scores, other_named)
@@ -124,7 +133,7 @@ def _joins(
         twins = pair == files or loose(pair[0]) == loose(pair[1])
         if not twins and any(numeric):
             # Under two names, numbers match only as spare identifiers: `id` may be that in 7.jpg.
-            spare = (columns.identifies(name) and loose(name) not in shared for name in pair)
+            spare = (not columns.counts_rows(name) and loose(name) not in shared for name in pair)
             if not all(ok or name in files for ok, name in zip(spare, pair, strict=True)):
                 continue
         if pair[0].startswith("Unnamed: ") and all(numeric) and set(have) != set(wanted):
@@ -139,6 +148,28 @@ def _joins(
             yield Join(pair[0], how, label_codes, score_codes, not any(numeric) or pair == files)
         elif pair == files or (twins and columns.identifies(pair[0]) and not any(numeric)):
             raise _no_match(labels, pair[0], scores, pair[1])
+
+
+def _joint_key(labels: Table, scores: Table) -> list[Join]:
+    """Columns that name a row only together, such as a camera and a frame."""
+    shared = [
+        name
+        for name in labels.names
+        if not columns.is_one_of(name, NOT_KEYS) and not name.startswith("Unnamed: ")
+        if scores.find(name) and not columns.holds_fractions(labels.head[name])
+    ]
+    if len(shared) < 2:
+        return []
+    have, wanted = (
+        list(map("\0".join, zip(*map(table.text, shared), strict=True)))
+        for table in (labels, scores)
+    )
+    join = Join(shared[0], " with ".join(map(repr, shared)), *_codes(have, wanted, False, None))
+    return [join] if join.one_to_one and (join.rows >= 0).any() else []
+
+
+def _in_order(column: str, rows: int) -> Join:
+    return Join(column, "their order", np.arange(rows), np.arange(rows))
 
 
 def _codes(
@@ -209,7 +240,7 @@ def _by_row_number(
         if numbers.min() >= first and numbers.max() < rows + first
     ]
     if not stated:
-        in_order = [Join(column, "their order", places, places)] if len(cells) == rows else []
+        in_order = [_in_order(column, rows)] if len(cells) == rows else []
         joins = [join for join in joins if join.one_to_one]
         return _plainly_best(in_order + joins, right_answers) if in_order else None
     if not joins:
@@ -235,7 +266,8 @@ def _check_repeats(join: Join, labels: Table, scores: Table, cells: Sequence[str
 
 
 def _naming(table: Table, keys: dict[str, list[str]]) -> str | None:
-    return columns.find_files(table) or next(filter(columns.identifies, keys), None)
+    named = (name for name in keys if columns.identifies(name) or loose(name) == "name")
+    return columns.find_files(table) or next(named, None)
 
 
 def _no_match(labels: Table, ours: str, scores: Table, theirs: str) -> InputError:

@@ -64,18 +64,19 @@ def read_labelled(
         top1: Give `Outcomes` for a top-1 log, and for predictions that the scores contradict.
     """
     path = Path(path)
-    if files.is_numpy(path) or score_columns or not top1:
+    if files.is_numpy(path) or not top1:
         file = files.read_scores(
             path, kind=kind, score_columns=score_columns, label_column=label_column, aside=aside
         )
     else:
-        table, reading = files.open_scores_table(path, kind, None)
+        table, reading = files.open_scores_table(path, kind, score_columns)
+        score_columns = None if reading else score_columns  # a long table's has become many
         truth = table.find(*columns.TRUE_LABELS)
         if not labels:
             truth = columns.find_labels(table, label_column)
-        if found := shapes.find_top1(table, kind, truth, labelled=bool(labels)):
+        if found := shapes.find_top1(table, kind, score_columns, truth, labelled=bool(labels)):
             return _outcomes(found, labels, label_column, truth, reading)
-        file = files.read_score_columns(table, reading, kind, None, label_column, aside)
+        file = files.read_score_columns(table, reading, kind, score_columns, label_column, aside)
     indices = file.partial_labels(labels, label_column)
     rows = np.flatnonzero(indices >= 0)
     if top1 and file.logged is not None:

@@ -17,6 +17,7 @@ from surefoot.scores import Kind, Scores
 
 CORRECT = ("correct", "is_correct")
 TELLING_ROWS = 20  # so many confidences do not sort by class by chance
+RARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,12 @@ class Top1Log:
 
 
 def find_top1(
-    table: Table, kind: Kind | None, truth: str | None, *, labelled: bool = False
+    table: Table,
+    kind: Kind | None,
+    score_columns: str | None,
+    truth: str | None,
+    *,
+    labelled: bool = False,
 ) -> Top1Log | None:
     """The table as a top-1 log, if it is one.
 
@@ -55,38 +61,53 @@ def find_top1(
         truth: The column of true classes.
         labelled: Whether another file has them.
     """
-    if (score := _lone_score(table, kind)) is None:
+    if (score := _lone_score(table, kind, score_columns)) is None:
         return None
-    predicted = columns.find_predictions(table) or columns.find_labels(table, besides=truth)
+    stated = columns.find_predictions(table, truth)
+    predicted = stated or columns.find_labels(table, besides=truth)
     log = Top1Log(table, score, predicted)
-    if columns.is_one_of(score, columns.CONFIDENCES):
+    if columns.is_one_of(score, columns.CONFIDENCES) and not score_columns:
         return log
     values = table.numbers([score])[:, 0]
     names = np.array(match_labels(table.text(predicted)) if predicted else [""] * len(table))
-    if len(classes := _by_score(names, values)) > 2:
-        return log
+    classes = _by_score(names, values)
+    if len(classes) > 2:
+        # A column such as `category` may merely describe the rows of a binary task.
+        return log if stated or np.mean(values < 0.5 / len(classes)) < RARE else None
     if "logits" in (kind, kind_named(score)) or not 0 <= values.min() <= values.max() <= 1:
         return None
-    if predicted is None:
-        return log if table.find(*CORRECT) and not (truth or labelled) else None
-    if predicted != columns.find_predictions(table) and not (truth or labelled):
-        # A lone `label` is the truth of a binary task, unless every score is a winner's.
-        sure = values.min() >= 0.5 and len(values) >= TELLING_ROWS
-        return log if sure and as_number(classes[0]) is None else None
-    if len(classes) == 1:
-        return log if values.min() >= 0.5 else None
-    thresholded = values[names == classes[0]].max() <= values[names == classes[1]].min()
-    if thresholded and (values.min() < 0.5 or len(values) >= TELLING_ROWS) and np.ptp(values):
+    if not (truth or labelled) and predicted is None and table.find(*CORRECT):
+        return log
+    if predicted and (stated or truth or labelled):
+        return log if _are_confidences(values, names, classes) else None
+    if score_columns or values.min() < 0.5 or len(values) < TELLING_ROWS:
         return None
+    if predicted and as_number(classes[0]) is None:
+        return log
+    for name, cells in table.head.items():
+        if name != truth and len(set(cells)) == 2:
+            raise InputError(
+                f"{table.path}: {score!r} is never below 0.5. If it is the confidence of {name!r}, "
+                "call that `prediction`. If it is the second class's, give it as --score-columns."
+            )
+    return None
+
+
+def _are_confidences(values: np.ndarray, predicted: np.ndarray, classes: list[str]) -> bool:
+    """Whether these are the scores of each row's prediction, and not of one of two `classes`."""
+    lower, upper = values[predicted == classes[0]], values[predicted == classes[-1]]
+    thresholded = lower.max() <= upper.min() and np.ptp(values) > 0
+    if thresholded and (values.min() < 0.5 or len(values) >= TELLING_ROWS):
+        return False
     # Of two classes, the predicted one has at least half; but there may be others, never predicted.
-    return log if values.min() >= 0.5 or np.median(values[names == classes[0]]) >= 0.5 else None
+    return bool(values.min() >= 0.5 or (len(classes) == 2 and np.median(lower) >= 0.5))
 
 
 def two_classes(table: Table, score: str, truth: str | None) -> list[str] | None:
     """The other class and then the one that a lone `score` is for, where the table tells."""
     match = PREFIX.fullmatch(score)
     own = match["name"] if match else ""
-    predicted = columns.find_predictions(table)
+    predicted = columns.find_predictions(table, truth)
     for column in filter(None, (predicted, truth)):
         names = np.array(match_labels(table.text(column)))
         classes = [name for name in dict.fromkeys(names.tolist()) if name]
@@ -97,15 +118,19 @@ def two_classes(table: Table, score: str, truth: str | None) -> list[str] | None
     return ["1", "0"] if as_number(own) == 0 else None
 
 
-def widened(table: Table, kind: Kind | None) -> tuple[Table, str] | None:
+def widened(table: Table, kind: Kind | None, asked: str | None) -> tuple[Table, str] | None:
     """A long table, with a row for each item and class, as one with a row for each item."""
-    if (score := _lone_score(table, kind)) is None:
+    if (score := _lone_score(table, kind, asked)) is None:
         return None
     values, files = table.numbers([score])[:, 0], columns.find_files(table)
     others = [n for n in table.names if n != score and not columns.holds_fractions(table.head[n])]
     usual = [n for n in others if columns.is_one_of(n, (*columns.LABELS, *columns.PREDICTIONS))]
     keys = [n for n in others if n not in usual and (n == files or columns.is_identifier(n))]
-    pairs = list(product(sorted(keys, key=lambda name: name != files), usual))
+    pairs = list(
+        product(
+            sorted(keys, key=lambda name: name != files), sorted(usual, key=columns.is_identifier)
+        )
+    )
     # Under other names, a long table shows by probabilities that add up to 1 for each item.
     width = len(table) / max(values.clip(0, 1).sum(), 1)
     unusual = (
@@ -134,8 +159,8 @@ def _pivot(
     table: Table, score: str, values: np.ndarray, column: str, items: np.ndarray
 ) -> Table | None:
     labels = match_labels(table.text(column))
-    names, first = list(dict.fromkeys(labels)), np.unique(items, return_index=True)[1]
-    classes = _codes(labels)
+    names, first = sorted(set(labels)), np.unique(items, return_index=True)[1]
+    classes = _codes([*names, *labels])[len(names) :]
     cells = {n: np.array(table.text(n), object) for n in table.names if n not in (score, column)}
     kept = {name: c[first] for name, c in cells.items() if (c == c[first][items]).all()}
     if len(first) * len(names) == len(table):
@@ -158,17 +183,18 @@ def _pivot(
     return ArrayTable(table.path, kept, len(first))
 
 
-def _lone_score(table: Table, kind: Kind | None) -> str | None:
+def _lone_score(table: Table, kind: Kind | None, asked: str | None) -> str | None:
     """The confidence or score, unless the names or `kind` point to a column for each class."""
+    fractional = [name for name, cells in table.head.items() if columns.holds_fractions(cells)]
     bare = [n for n in table.names if (match := PREFIX.fullmatch(n)) and not match["name"]]
+    if not bare and columns.find_predictions(table):
+        bare = [name for name in fractional if not PREFIX.fullmatch(name)] * (len(fractional) == 1)
     score = table.find(*columns.CONFIDENCES) or (bare[0] if len(bare) == 1 else None)
-    others = [
-        name
-        for name, cells in table.head.items()
-        if name != score and (kind_named(name) or (kind and columns.holds_fractions(cells)))
-    ]
-    listed = set(table.lists) & set(table.names if kind else (*others, score))
-    return score if len(table) and len(others) < 2 and not listed else None
+    others = {*filter(kind_named, table.names), *(fractional if kind else ())} - {score}
+    if asked:
+        score, others = table.find(asked), set()
+    listed = set(table.lists) & set(table.names if kind and not asked else (*others, score))
+    return score if len(others) < 2 and not listed else None
 
 
 def _by_score(names: np.ndarray, values: np.ndarray) -> list[str]:

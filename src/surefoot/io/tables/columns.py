@@ -39,7 +39,7 @@ FOLDERS = ("relative_path", "directory", "dir", "subfolder", "folder")
 GROUPS = ("group",)
 ROW_NUMBERS = ("row", "index", "idx", "row_number", "row_index")
 _PREDICTED = re.compile(
-    r"(model|ai|ml)?.?(pred(ict(ed|ion))?|guess|output|decision).?(class|label|category)?.?(name|id)?",
+    r"(model|ai|ml)?.?(pred(ict(ed|ion))?|guess|output|decision|result).?(class|label|category)?.?(name|id)?",
     re.I,
 )
 _IDENTIFIER = re.compile(
@@ -88,10 +88,12 @@ def file_names(table: Table) -> list[str] | None:
     return [f"{way}/{name}" if name and way.strip() else name for way, name in pairs]
 
 
-def find_predictions(table: Table) -> str | None:
+def find_predictions(table: Table, besides: str | None = None) -> str | None:
     """The column that is called like one of predicted classes."""
     found = (*map(table.find, PREDICTIONS), *filter(_PREDICTED.fullmatch, table.names))
-    return next((n for n in found if n and not holds_fractions(table.head[n])), None)
+    return next(
+        (n for n in found if n and n != besides and not holds_fractions(table.head[n])), None
+    )
 
 
 def is_identifier(name: str) -> bool:
@@ -101,8 +103,12 @@ def is_identifier(name: str) -> bool:
 
 def identifies(column: str) -> bool:
     """Whether a column is called like one that names the rows, rather than counts them."""
-    counts = column.startswith("Unnamed: ") or is_one_of(column, ROW_NUMBERS)
-    return is_identifier(column) and not counts
+    return is_identifier(column) and not counts_rows(column)
+
+
+def counts_rows(column: str) -> bool:
+    """Whether a column is called like one of row numbers, or is a data frame's index."""
+    return column.startswith("Unnamed: ") or is_one_of(column, ROW_NUMBERS)
 
 
 def holds_fractions(cells: Sequence[str]) -> bool:
