@@ -30,7 +30,7 @@ def appearance(embeddings: np.ndarray, animals: np.ndarray, scenery: np.ndarray)
     def log_mean(texts: np.ndarray) -> np.ndarray:
         return logsumexp(100 * embeddings @ texts.T, axis=1) - np.log(len(texts))
 
-    return log_mean(animals) - log_mean(scenery)
+    return (log_mean(animals) - log_mean(scenery)).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
 
 
 def burst_evidence(strength: np.ndarray, looks: np.ndarray, single: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ from surefoot._utils.labels import match_label
 from surefoot.classifier.camera_traps.examples import example_crops
 from surefoot.classifier.camera_traps.sightings import burst_chances
 from surefoot.classifier.camera_traps.viewer import Viewer
-from surefoot.classifier.examples import check_count
+from surefoot.classifier.examples import check_count, shown_path
+from surefoot.classifier.findings import Suspect
 from surefoot.classifier.fitting import MAX_POOL, checked_encoder, fit_model
 from surefoot.classifier.image_set import ImageSet
 from surefoot.classifier.methods import PROMPT_TUNERS
@@ -78,10 +79,18 @@ def fit_on_cards(
         summary,
         examples=dict.fromkeys(model.classes, 0) | Counter(record["label"]),
         encoded=summary.encoded + len(viewer.fresh),
-        suspects=list({suspect.path: suspect for suspect in summary.suspects}.values()),
+        suspects=_wholly(summary.suspects, taught),
         skipped_unlabelled=[Skipped(cards.listing.names[row], why) for row, why in failures],
         held_out_scores=None,
     )
+
+
+def _wholly(suspects: list[Suspect], taught: Examples) -> list[Suspect]:
+    """The examples whose crops are all taken for one other class. One poor crop is no sign."""
+    crops = Counter(map(shown_path, taught.paths))
+    votes = Counter((suspect.path, suspect.looks_like) for suspect in suspects)
+    agreed = (s for s in suspects if votes[s.path, s.looks_like] >= crops[s.path])
+    return list({suspect.path: suspect for suspect in agreed}.values())
 
 
 def encoder_for(settings: Settings, pictures: list[Picture]) -> Encoder:

@@ -77,13 +77,13 @@ def _opened(path: File) -> Iterator[Any]:
 
 def _decode(container: Any, seconds: float) -> tuple[float, Any]:
     stream = container.streams.video[0]
-    start = stream.start_time or 0
+    start, tick = stream.start_time or 0, float(stream.time_base)
     # Some containers can only seek to a later frame than the one asked for.
-    for origin in (start + int(seconds / stream.time_base), 0):
+    for origin in (start + int(seconds / tick), 0):
         container.seek(origin, stream=stream)
         found = None
         for frame in container.decode(stream):
-            time = float(((frame.pts or 0) - start) * stream.time_base)
+            time = ((frame.pts or 0) - start) * tick
             if origin and found is None and time > seconds + 0.1:
                 break
             found = time, frame
