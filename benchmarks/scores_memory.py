@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.harness import print_table
 from surefoot._utils.chunks import row_slices
-from surefoot.io.scores.arrays import write_npy
+from surefoot.io.tables.arrays import write_npy
 
 
 def write_scores(folder, rows, classes):

@@ -10,7 +10,7 @@ from typing import Any
 from surefoot._utils.labels import match_labels, some, tidy
 from surefoot.errors import InputError
 from surefoot.io.images.class_folders import class_folders
-from surefoot.io.images.finding import as_typed, find_files
+from surefoot.io.images.finding import find_files
 from surefoot.io.images.folders import scan
 from surefoot.io.images.in_memory import is_frame, labelled_in, name_images
 from surefoot.io.paths import Skipped, match_paths
@@ -208,10 +208,3 @@ def _own_answers(table: Table, names: list[str], labels: list[str], run: Run | N
         for r in rows
         if places[r] >= 0 and labels[r] == classes[run.scores.predictions[places[r]]]
     }
-
-
-tidy_cell = tidy
-
-
-def locate(name: str, folder: Path) -> str:
-    return as_typed(name, folder) or str(folder / name.strip().replace("\\", "/"))
