@@ -89,7 +89,8 @@ def _teachers(
 
     A burst with one species lends its key frames. Otherwise each example has only its own.
     """
-    files, own = cards.frames["file"], defaultdict(list)
+    files = cards.frames["file"]
+    own: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for place in np.flatnonzero(np.isin(files, list(found))).tolist():
         own[int(cards.bursts[place])] += [(place, row) for row in found[files[place]]]
     empty = [p for pairs in own.values() for p, row in pairs if examples.labels[row] == background]

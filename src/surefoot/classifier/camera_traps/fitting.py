@@ -77,7 +77,7 @@ def fit_on_cards(
     failures = sorted(cards.survey.failures.items())
     return replace(scorer, model=model), replace(
         summary,
-        examples=dict.fromkeys(model.classes, 0) | Counter(record["label"]),
+        examples=dict.fromkeys(model.classes, 0) | Counter(examples.labels[row] for row in rows),
         encoded=summary.encoded + len(viewer.fresh),
         suspects=_wholly(summary.suspects, taught),
         skipped_unlabelled=[Skipped(cards.listing.names[row], why) for row, why in failures],

@@ -68,7 +68,9 @@ class Viewer:
             cards.survey.failures[int(cards.frames["file"][frames[index]])] = reason
         (again,) = np.nonzero((appearance < 0) & ~np.isnan(second[:, 0]))
         others = [cards.crop(place, "second_box") for place in frames[again]]
-        for index, other, value in zip(again, others, self._appearance(others)[0], strict=True):
+        for index, other, value in zip(
+            again.tolist(), others, self._appearance(others)[0], strict=True
+        ):
             if value > appearance[index] + SECOND_BOX_MARGIN:
                 boxes[index], pictures[index], appearance[index] = second[index], other, value
         return Crops(frames, boxes, pictures, appearance).take(~np.isnan(appearance))
