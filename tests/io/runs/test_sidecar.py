@@ -185,6 +185,9 @@ def test_a_copied_project_uses_its_own_images(run, table, tmp_path):
     assert back.settings["examples"]["path"] == [str(copy / "photos" / PATHS[0])]
     for name in PATHS:
         (copy / "photos" / name).write_bytes(b"another card")
+    assert replaced_images(read_run(copy / "p.csv")) == PATHS
+    for name in PATHS:
+        (copy / "photos" / name).unlink()
     assert read_run(copy / "p.csv").root == run.root
 
 

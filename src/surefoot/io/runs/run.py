@@ -48,10 +48,6 @@ class Run:
         """(N,) whether the user gave each row its label."""
         return np.asarray(self.columns.get("reviewed", np.zeros(len(self.paths))), bool)
 
-    @property
-    def estimated_accuracy(self) -> dict[str, float]:
-        return self.accuracy.bounds()
-
     @cached_property
     def fingerprint(self) -> str:
         """Equal for runs that gave the same images the same answers, and otherwise not."""

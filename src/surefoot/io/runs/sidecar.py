@@ -14,12 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from surefoot._utils.chunks import sampled_rows
 from surefoot._utils.labels import as_number
 from surefoot.errors import InputError
 from surefoot.estimate.result import ClassChange, Estimate, Evidence
 from surefoot.io.paths import Skipped, match_paths
-from surefoot.io.runs.images import replaced_images, stamps_of
+from surefoot.io.runs.images import stamps_of
 from surefoot.io.runs.run import Run
 from surefoot.io.store import atomic, outputs
 from surefoot.io.store.outputs import FilePath, file_digest, sidecar_path
@@ -28,7 +27,6 @@ from surefoot.scores import Scores
 
 FORMAT_VERSION = 2
 DIGEST_BYTES = 32
-IMAGES_TRIED = 20  # to tell a copy of the images from another folder of that name
 
 log = logging.getLogger(__name__)
 
@@ -212,12 +210,10 @@ def _followed(file: str, then: str, now: Path) -> str:
 
 
 def _images_folder(run: Run, then: str, now: Path) -> Path:
-    beside = replace(run, root=Path(_followed(str(run.root), then, now)))
-    if beside.root == run.root or not run.root.exists():
-        return beside.root
-    rows = sampled_rows(len(run.paths), IMAGES_TRIED)
-    present = sum((beside.root / run.paths[row]).exists() for row in rows)
-    return beside.root if 2 * len(replaced_images(beside, rows)) < present else run.root
+    """The folder that went along with the table, if it has any of the images."""
+    beside = Path(_followed(str(run.root), then, now))
+    went_along = any((beside / name).exists() for name in run.paths)
+    return beside if went_along or not run.root.exists() else run.root
 
 
 def _check_table(run: Run, path: Path) -> None:
