@@ -124,6 +124,8 @@ def test_a_deleted_example_is_not_taken_from_another_camera(colours):
     table = saved(colours / "train/red/a.csv", ["path", "label"], rows)
     examples = read_examples(table, colours / "test/blue")
     assert pairs(examples, table.parent) == rows[:3]
+    table = saved(colours / "train/a.csv", ["path", "label"], [(f"red/{p}", k) for p, k in rows])
+    assert len(read_examples(table, colours / "test/blue").paths) == 3
 
 
 @pytest.mark.parametrize(

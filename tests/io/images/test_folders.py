@@ -60,3 +60,9 @@ def test_images_in_memory_go_by_their_row(tmp_path):
     frame = pd.DataFrame({"image": [{"bytes": b"jpeg", "path": "a.jpg"}]})
     for images, count in ((pixels, 1), (np.stack([pixels] * 2), 2), (b"jpeg", 1), (frame, 1)):
         assert len(list_images(images).in_memory) == count
+
+
+def test_a_tensors_channels_are_not_taken_for_images():
+    torch = pytest.importorskip("torch")
+    for tensor, count in ((torch.zeros(3, 5, 6), 1), (torch.zeros(2, 3, 5, 6), 2)):
+        assert [image.shape for image in list_images(tensor).sources] == [(5, 6, 3)] * count

@@ -21,30 +21,26 @@ def find_files(names: Sequence[str], folders: Sequence[Path]) -> tuple[list[str]
     that, as with a path from another machine, it means the one file below them that ends alike.
     """
     typed = [[as_typed(name, folder) for name in names] for folder in dict.fromkeys(folders)]
-    typed.sort(key=lambda paths: max(paths.count(None), len(names) / 2))
-    paths = typed[0]
-    # Cameras reuse file names, so a bare one that is gone from its table's folder stays lost.
-    settled = any(path and _is_bare(name) for name, path in zip(names, paths, strict=True))
-    open_rows = [
-        row for row, name in enumerate(names) if not (paths[row] or (settled and _is_bare(name)))
-    ]
-    for row in open_rows:
-        paths[row] = next((other[row] for other in typed[1:] if other[row]), None)
-    outcomes = dict.fromkeys((row for row, path in enumerate(paths) if not path), NONE)
-    if open_rows := [row for row in open_rows if not paths[row]]:
-        files, known = _files_below(folders)
-        taken = set(paths)
-        found = match_ends([parts_of(names[row]) for row in open_rows], known)
-        for row, number in zip(open_rows, found, strict=True):
+    paths, *others = sorted(typed, key=lambda paths: max(paths.count(None), len(names) / 2))
+    # Cameras reuse file names, so a file that is gone from among the others is not taken from
+    # another folder by its bare name.
+    settled = 2 * paths.count(None) <= len(names)
+    outcomes = {row: NONE for row, path in enumerate(paths) if path is None}
+    wanted = {row: parts_of(names[row]) for row in outcomes}
+    if any(path and len(parts_of(name)) == 1 for name, path in zip(names, paths, strict=True)):
+        wanted = {row: parts for row, parts in wanted.items() if len(parts) > 1}
+    for row in wanted:
+        paths[row] = next((other[row] for other in others if other[row]), None)
+    if wanted := {row: parts for row, parts in wanted.items() if not paths[row]}:
+        (files, known), taken = _files_below(folders), set(paths)
+        for row, number in zip(wanted, match_ends(list(wanted.values()), known), strict=True):
             if number < 0:
                 outcomes[row] = number
             elif files[number] not in taken:
-                paths[row] = files[number]
-                del outcomes[row]
-    lost = {row: REASONS[outcome] for row, outcome in outcomes.items()}
-    return [
-        path or _joined(folders[0], name) for name, path in zip(names, paths, strict=True)
-    ], lost
+                same_folder = wanted[row][-2:-1] in ((), parts_of(files[number])[-2:-1])
+                paths[row] = files[number] if same_folder or not settled else None
+    lost = {row: REASONS[outcome] for row, outcome in outcomes.items() if not paths[row]}
+    return [paths[row] or _joined(folders[0], name) for row, name in enumerate(names)], lost
 
 
 def as_typed(name: str, folder: Path) -> str | None:
@@ -56,10 +52,6 @@ def as_typed(name: str, folder: Path) -> str | None:
 
 def _joined(folder: Path, name: str) -> str:
     return name if PureWindowsPath(name).drive else str(folder / name.strip().replace("\\", "/"))
-
-
-def _is_bare(name: str) -> bool:
-    return len(parts_of(name)) == 1
 
 
 def _files_below(folders: Sequence[Path]) -> tuple[list[str], list[tuple[Parts, int]]]:

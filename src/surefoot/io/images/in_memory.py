@@ -25,8 +25,9 @@ def images_in(source: Any) -> list[Any]:
         return [source]
     if getattr(source, "ndim", 1) > 1:
         batch = as_array(source)
-        single = batch.ndim == 2 or (batch.ndim == 3 and batch.shape[2] <= 4)
-        return [batch] if single else list(batch)
+        # (3, H, W) is far more often one image than three.
+        single = batch.ndim == 2 or (batch.ndim == 3 and (batch.shape[2] <= 4 or len(batch) == 3))
+        return [source] if single else list(source)
     if not isinstance(source, Iterable):
         raise InputError(f"A {type(source).__name__} is neither a folder nor images.")
     return list(source)
@@ -49,8 +50,11 @@ def name_images(images: Iterable[Any], first: int = 0) -> tuple[list[str], dict[
             continue
         if isinstance(image, bytearray | memoryview):
             image = bytes(image)
+        elif hasattr(image, "detach"):  # a tensor, whose channels usually come first
+            image = as_array(image)
+            image = np.moveaxis(image, 0, 2) if image.ndim == 3 and image.shape[2] > 4 else image
         names.append(str(row))
-        in_memory[str(row)] = as_array(image) if hasattr(image, "detach") else image
+        in_memory[str(row)] = image
     return names, in_memory
 
 
