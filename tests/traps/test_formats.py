@@ -164,6 +164,12 @@ def test_camtrap_dp_is_valid(cli, table, shared_data):
     assert [task.stats["rows"] for task in report.tasks] == [4, 9, 15]
 
 
+@pytest.mark.parametrize("dates", ["02/04/2024;30/05/2024", "4/2/2024;5/30/2024", "2 Apr 2024;"])
+def test_a_date_is_read_where_the_table_leaves_no_doubt(cli, table, dates):
+    assert package(cli, table, PLACES.replace("2024-04-01;2024-06-01", dates)).code == 0
+    assert pd.read_csv("dp/deployments.csv")["deploymentStart"][3] == "2024-04-02T00:00:00+00:00"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

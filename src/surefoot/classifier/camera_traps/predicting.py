@@ -46,13 +46,13 @@ def predict_on_cards(scorer: Scorer, cards: Cards, known: Mapping[str, str]) -> 
     taught = model.origin["background"] in model.origin["examples"]["label"]
     seen = Sightings.of(cards, crops, chances, told[files], background, taught_background=taught)
 
-    frames = _frame_of_each_file(cards, seen.present)
+    frames = _frame_of_each_file(cards, seen.present + seen.key)
     rows, bursts = files[frames], cards.bursts[frames]
     logits = np.log(_chances(seen, frames, bursts, kind_columns[frames], background))
     settle(logits, told[rows])
     scores = Scores.from_logits(logits, classes)
     empty, labelled = scores.predictions == background, told[rows] >= 0
-    columns = _columns(cards, crops, frames, seen.present[frames], empty)
+    columns = _columns(cards, crops, frames, seen.key[frames], empty)
     if scored:
         # Crops of scenery, or of a burst with an answer, say nothing of the head's accuracy.
         idle = (cards.highest(seen.present) < 0.5) | seen.answered
@@ -88,10 +88,10 @@ def _with_kinds(classes: tuple[str, ...], kinds: np.ndarray) -> tuple[tuple[str,
     return classes, columns
 
 
-def _frame_of_each_file(cards: Cards, present: np.ndarray) -> np.ndarray:
-    """In the order of the listing. A clip is as its likeliest frame."""
+def _frame_of_each_file(cards: Cards, merit: np.ndarray) -> np.ndarray:
+    """In the order of the listing. A clip is as its best frame."""
     files, failures = cards.frames["file"], cards.survey.failures
-    order = np.lexsort((-present, files))
+    order = np.lexsort((-merit, files))
     frames = order[np.unique(files[order], return_index=True)[1]]
     frames = frames[~np.isin(files[frames], list(failures))]
     if not len(frames):
@@ -112,13 +112,13 @@ def _chances(
 
 
 def _columns(
-    cards: Cards, crops: Crops, frames: np.ndarray, present: np.ndarray, empty: np.ndarray
+    cards: Cards, crops: Crops, frames: np.ndarray, key: np.ndarray, empty: np.ndarray
 ) -> dict[str, np.ndarray]:
     """What a run records of each file's place on the cards."""
     records = cards.frames.copy()
     records["box"][crops.frames] = crops.boxes
     records, bursts = records[frames], cards.bursts[frames]
-    order = np.lexsort((-records["strength"], -present, bursts))
+    order = np.lexsort((~key, bursts))  # another frame stands in for one that has failed
     key = np.isin(np.arange(len(frames)), order[np.unique(bursts[order], return_index=True)[1]])
     records["box"][(empty & ~key) | (records["box"][:, 2:] == 1).all(axis=1)] = np.nan
     return {

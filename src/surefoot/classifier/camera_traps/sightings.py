@@ -20,11 +20,13 @@ class Sightings:
 
     Attributes:
         present: (F,) the chance that a frame is not background.
+        key: (F,) whether it is its burst's likeliest, whatever the user has said.
         species: (B, C) the chance of each class, given that it is not background.
         answered: (B,) whether the user has said what the burst holds.
     """
 
     present: np.ndarray
+    key: np.ndarray
     species: np.ndarray
     answered: np.ndarray
 
@@ -56,9 +58,10 @@ class Sightings:
         strength = cards.frames["strength"]
         in_frame = presence.frame_chances(strength, cards.highest(strength)[bursts])
         in_frame[cards.sizes[bursts] == 1] = 1
+        unaided = np.where(by_motion, in_burst[bursts] * in_frame, cards.detected)
+        key = cards.ranks(unaided * (1 + 1e-6 * np.nan_to_num(strength))) == 0
         # To call the likeliest frame empty is to call the burst so.
-        likeliest = cards.ranks(np.where(by_motion, in_frame, 2 * cards.detected)) == 0
-        emptied = np.isin(np.arange(count), bursts[likeliest & (labels == background)])
+        emptied = labels[key] == background
         in_burst[emptied] = np.minimum(in_burst[emptied], DISAGREEMENT / 10)
 
         named = (labels >= 0) & (labels != background)
@@ -71,7 +74,7 @@ class Sightings:
 
         detected = np.where((emptied & ~told)[bursts], in_burst[bursts], cards.detected)
         present = np.where(by_motion, in_burst[bursts] * in_frame, detected)
-        return cls(present, species, told | emptied)
+        return cls(present, key, species, told | emptied)
 
 
 def burst_chances(cards: Cards, crops: Crops, by_head: np.ndarray | None = None) -> np.ndarray:

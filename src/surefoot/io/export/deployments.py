@@ -7,6 +7,7 @@ from datetime import UTC, datetime, time, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import dateutil.parser
 import numpy as np
 
 from surefoot._utils.labels import as_number, label_key, some
@@ -27,6 +28,9 @@ FIELDS = (
     *("deploymentGroups", "deploymentTags", "deploymentComments"),
 )
 DECIMALS = ("cameraHeight", "cameraDepth", "detectionDistance")
+# The parser would take what is missing from today.
+_WHOLE_DATE = re.compile(r"\d{4}\W\w+\W\d|\w+\W+\w+\W+\d{4}")
+_YEAR_LAST = re.compile(r"(\d\d?)[./-](\d\d?)[./-]\d{4}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +108,7 @@ def _deployments(table: Table, camera_column: str) -> list[Deployment]:
 
     given = {field: column(field) for field in FIELDS}
     others = (column(*names) for names in (LATITUDES, LONGITUDES, STARTS, ENDS, ZONES))
+    day_first = _day_first(column(*STARTS) + column(*ENDS))
     deployments, counts = [], Counter[str]()
     for row, (camera, latitude, longitude, start, end, zone) in enumerate(
         zip(column(camera_column), *others, strict=True)
@@ -114,7 +119,8 @@ def _deployments(table: Table, camera_column: str) -> list[Deployment]:
         cells["deploymentID"] = name if counts[name] == 1 else f"{name} ({counts[name]})"
         cells["locationName"] = cells["locationName"] or ("" if cells["locationID"] else camera)
         try:
-            first, last = _moment(start, time.min), _moment(end, time(23, 59, 59))
+            first = _moment(start, time.min, day_first)
+            last = _moment(end, time(23, 59, 59), day_first)
             clock = _zone(zone) or next((t.tzinfo for t in (first, last) if t and t.tzinfo), None)
             place = _degrees(latitude, "latitude", 90), _degrees(longitude, "longitude", 180)
             first, last = _on_clock(first, clock), _on_clock(last, clock)
@@ -133,13 +139,23 @@ def _degrees(cell: str, name: str, limit: int) -> float:
     return value
 
 
-def _moment(cell: str, hour: time) -> datetime | None:
+def _day_first(cells: list[str]) -> bool | None:
+    """Whether dates such as 04/05/2024 start with the day, if some date in the table shows it."""
+    dates = [date for date in map(_YEAR_LAST.match, cells) if date]
+    shown = {int(date[1]) > 12 for date in dates if max(int(date[1]), int(date[2])) > 12}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _moment(cell: str, hour: time, day_first: bool | None) -> datetime | None:
     """A day without a time stands for that `hour` of it."""
     if not cell:
         return None
+    year_last = _YEAR_LAST.match(cell)
     try:
-        moment = datetime.fromisoformat(cell.replace("/", "-"))
-    except ValueError:
+        if (year_last and day_first is None) or not _WHOLE_DATE.match(cell):
+            raise ValueError
+        moment = dateutil.parser.parse(cell, dayfirst=bool(year_last and day_first))
+    except (OverflowError, ValueError):
         raise ValueError(f"write {cell!r} as 2024-05-31 or 2024-05-31 14:30:00") from None
     return moment if ":" in cell else datetime.combine(moment, hour)
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from surefoot.io.export.observations import Observations
-from surefoot.io.images.boxes import ANIMAL, PERSON, VEHICLE, kind_of
+from surefoot.io.images.boxes import USUAL_CATEGORIES, kind_of
 from surefoot.io.images.decoding import UnreadableImage
 from surefoot.io.images.folders import IMAGE_SUFFIXES
 from surefoot.io.images.videos import frame_rate, is_video
 from surefoot.io.paths import as_text
 from surefoot.io.store.outputs import output_path
 
-CATEGORIES = {ANIMAL: "1", PERSON: "2", VEHICLE: "3"}
+CATEGORIES = {kind: number for number, kind in USUAL_CATEGORIES.items()}
 NO_FRAME_RATE = -1  # the format's mark for a clip that cannot be read
 
 
@@ -38,7 +38,7 @@ def write_megadetector(seen: Observations, output: Path) -> None:
             "classifier": program,
             "detector_metadata": {"typical_detection_threshold": 0.5},
         },
-        "detection_categories": {number: kind for kind, number in CATEGORIES.items()},
+        "detection_categories": USUAL_CATEGORIES,
         "classification_categories": {number: name for name, number in classes.items()},
         "images": images,
     }

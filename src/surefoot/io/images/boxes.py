@@ -18,6 +18,7 @@ KINDS = {
     **dict.fromkeys(("person", "people", "human", "humans", "homo sapiens"), PERSON),
     **dict.fromkeys(("vehicle", "vehicles", "car"), VEHICLE),
 }
+USUAL_CATEGORIES = {"1": ANIMAL, "2": PERSON, "3": VEHICLE}
 TYPICAL_THRESHOLD = 0.2  # MegaDetector 5's, for a file that does not state its own
 PATHS_TRIED = 1000
 
@@ -87,9 +88,10 @@ def _entry(entry: dict[str, Any], content: dict[str, Any]) -> tuple[Parts, Detec
         return None
     best, categories = Detection(), content.get("detection_categories", {})
     for found in entry["detections"]:
-        # The format says that a category which is not listed is no detection.
-        label = found.get("label") or categories.get(str(found["category"]))
-        if label and (confidence := float(found["conf"])) > best.confidence:
+        # The format says that any further category which is not listed is no detection.
+        number = str(found["category"])
+        label = found.get("label") or categories.get(number) or USUAL_CATEGORIES.get(number)
+        if label and not (confidence := float(found["conf"])) <= best.confidence:
             box = tuple(map(float, found["bbox"]))
             if len(box) != 4 or not all(-0.1 <= value <= 1.1 for value in (*box, confidence)):
                 raise ValueError(f"the box or confidence of {name} is not in fractions from 0 to 1")
