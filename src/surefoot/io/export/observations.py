@@ -146,6 +146,6 @@ def _time(table: Table, cell: str, stored: datetime | None) -> datetime | None:
         if day and (numbers[3] % 12, numbers[4]) == (stored.hour % 12, stored.minute):
             return stored
     raise InputError(
-        f"{table.path} has the capture_time {cell!r}, whose day and month could be either way "
-        "round. Write a time that you change as 2024-05-31 23:59:01."
+        f"{table.path} has the capture_time {cell!r}. Write it as 2024-05-31 23:59:01, or delete "
+        "the column to use the cameras' own times."
     )
