@@ -72,7 +72,7 @@ def tidy(label: str) -> str:
 def label_key(label: str) -> str:
     """Equal for two spellings of one class: `Red deer` and `red_deer `, or `1` and `1.0`."""
     words = _GAPS.sub(" ", normalize("NFKC", tidy(label)).casefold()).strip()
-    return _ZERO_DECIMALS.sub(r"\1", words)
+    return _ZERO_DECIMALS.sub(r"\1", words.removesuffix(".") or words)
 
 
 def match_label(label: str, classes: Sequence[str]) -> str | None:

@@ -27,7 +27,9 @@ def test_a_missing_file_does_not_become_a_class():
         parse_names("names.txt")
 
 
-@pytest.mark.parametrize("names", [("Two", "two"), ("1", "1.0"), ("red deer", "red_deer")])
+@pytest.mark.parametrize(
+    "names", [("Two", "two"), ("1", "1.0"), ("Mus sp", "Mus sp."), ("red deer", "red_deer")]
+)
 def test_two_spellings_are_never_two_classes(names):
     with pytest.raises(InputError, match="differ only"):
         merge_names(names[:1], names[1:])
