@@ -1,61 +1,65 @@
-"""What SimCLR adds to its starting ResNet: python benchmarks/simclr.py [SET]
+"""What SimCLR adds to SVL-Adapter and to the default head: python -m benchmarks.simclr SET
 
 SimCLR sees the test images without their labels, as under `classify --ssl simclr`. The cache
 holds the run, so the script may be stopped and started again.
 """
 
-import sys
-from dataclasses import replace
+import argparse
 from itertools import compress
-from statistics import fmean
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import print_table
+from benchmarks.harness import DATA, print_table
 from benchmarks.ready_features import ReadySet
-from surefoot import progress
 from surefoot.classifier.methods import create_head
-from surefoot.cli.progress_bars import draw
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.towers import ResNetTower
-from surefoot.train.simclr import Schedule, simclr_tower
+from surefoot.train.simclr import Schedule, SimclrTower, simclr_tower
 
-SHOTS = (1, 4, 16)
-HEADS = ("linear-probe", "svl-adapter", "svl-adapter-auto")
-
-
-def accuracies(data, method, features=None):
-    """Means of three seeds, with a ResNet's features in place of the view that the head learns."""
-
-    def accuracy(shots, seed):
-        task = data.task(shots, seed, **({} if features is None else {"ssl": features}))
-        if method == "linear-probe":  # it reads the view "embedding", and the names are no use
-            no_names = np.zeros((len(task.classes), features.shape[1]))
-            task = replace(data.task(shots, seed, embedding=features), text=no_names)
-        return (create_head(method).fit(task).predict(task.pool).predictions == data.truth).mean()
-
-    means = [fmean(accuracy(shots, seed) for seed in range(3)) for shots in SHOTS]
-    return " / ".join(f"{100 * mean:.1f}" for mean in means)
+SHOTS = (4, 16)
+BASELINES = ("zero-shot", "linear-probe", "clip-adapter", "tip-adapter", "tip-adapter-f")
 
 
-def main(name="eurosat"):
-    data = ReadySet(name)
+def cells(data, method, **views):
+    """Accuracy, then mean recall, at each number of shots: means of three seeds."""
+
+    def figures(shots, seed):
+        task = data.task(shots, seed, **views)
+        right = create_head(method).fit(task).predict(task.pool).predictions == data.truth
+        return right.mean(), np.mean([right[data.truth == c].mean() for c in set(data.truth)])
+
+    means = [np.mean([figures(shots, seed) for seed in range(3)], axis=0) for shots in SHOTS]
+    return [" / ".join(f"{100 * x:.1f}" for x in column) for column in zip(*means, strict=True)]
+
+
+def rows(data, schedule):
     paths = [str(data.root / path) for path in data.paths]
-    tuned = simclr_tower(list(compress(paths, data.test)), Schedule())
-    rows = []
-    for title, tower in (
-        ("Starting ResNet", ResNetTower(tuned.checkpoint)),
-        ("Starting ResNet", ResNetTower(tuned.checkpoint, settings=tuned.settings)),
-        ("After SimCLR", tuned),
-    ):
-        features = Encoder([tower]).features(paths)["ssl"]
-        size = tower.preprocessing().size[0]
-        rows.append([f"{title}, {size} pixels", *(accuracies(data, m, features) for m in HEADS)])
-    print_table(["Accuracy at 1 / 4 / 16 shots", *HEADS], rows)
-    print("tip-adapter:", accuracies(data, "tip-adapter"))
-    print("tip-adapter-f:", accuracies(data, "tip-adapter-f"))
+    tuned = simclr_tower(list(compress(paths, data.test)), schedule)
+
+    def views(kind, weights):
+        tower = kind(tuned.checkpoint, weights=weights, settings=tuned.settings)
+        return Encoder([tower]).features(paths)
+
+    for method in BASELINES:
+        yield [method, *cells(data, method)]
+    for method, kind in ("svl-adapter", ResNetTower), ("auto", SimclrTower):
+        yield [method, *cells(data, method)]
+        for name, weights in ("the starting ResNet", None), ("SimCLR", tuned.weights):
+            yield [f"{method}, with {name}", *cells(data, method, **views(kind, weights))]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("set")
+    parser.add_argument("--steps", type=int, default=Schedule.steps)
+    parser.add_argument("--image-size", type=int, default=Schedule.image_size)
+    parser.add_argument("--features", type=Path, default=DATA / "features")
+    options = parser.parse_args()
+    schedule = Schedule(steps=options.steps, image_size=options.image_size)
+    header = [f"{options.set}, 4 / 16 shots", "Accuracy", "Mean recall"]
+    print_table(header, rows(ReadySet(options.set, options.features), schedule))
 
 
 if __name__ == "__main__":
-    with progress.listening(draw):
-        main(*sys.argv[1:])
+    main()

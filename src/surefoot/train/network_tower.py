@@ -22,16 +22,9 @@ class NetworkTower(Tower):
     @classmethod
     def of(cls, network: "Network") -> Self:
         """The stored form of a trained network."""
-        pixels = network.preprocessing
         settings = {
             "architecture": network.architecture,
-            "preprocessing": {
-                "size": pixels.size,
-                "mean": pixels.mean,
-                "std": pixels.std,
-                "resize_to": pixels.resize_to,
-                "resample": pixels.resample,
-            },
+            "preprocessing": network.preprocessing.to_settings(),
             "cosine": network.cosine,
         }
         weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
