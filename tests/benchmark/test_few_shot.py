@@ -49,7 +49,7 @@ def test_damaged_files_and_small_classes_are_reported(colours, tiny_siglip):
         (colours / name).write_text("not an image")
     (colours / "train/green/0.png").unlink()
     result = few_shot(colours, methods=["gda"], shots=[4], seeds=1, model=tiny_siglip)
-    assert (result.test_images, result.short_classes) == (29, ["green", "red"])
+    assert (result.test_images, result.examples[4].short_classes) == (29, ("green", "red"))
     assert [item.path for item in result.skipped] == [
         str(colours / name) for name in ("test/blue/0.png", "train/red/0.png")
     ]

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,6 +15,7 @@ from surefoot.encode.text import DEFAULT_TEMPLATE
 from surefoot.errors import InputError
 from surefoot.io.images.datasets import list_dataset
 from surefoot.io.images.examples import Examples, read_examples
+from surefoot.io.images.folders import Skipped
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,10 @@ class Dataset:
         rows = [row for drawn in members.values() for row in drawn[:shots]]
         paths, labels = ([x[row] for row in rows] for x in (self.train.paths, self.train.labels))
         return Examples(paths, labels, [""] * len(rows), self.classes)
+
+    def skipped(self, failures: Mapping[str, str]) -> list[Skipped]:
+        """The files that the listing left out, and these that could not be read."""
+        return [*self.train.skipped, *self.test.skipped, *map(Skipped, failures, failures.values())]
 
     def _checked(self, examples: Examples, table: Path) -> Examples:
         if unknown := sorted(set(examples.labels) - set(self.classes)):

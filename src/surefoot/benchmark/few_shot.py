@@ -17,7 +17,6 @@ from surefoot.classifier.settings import Settings
 from surefoot.encode.encoder import Encoder
 from surefoot.errors import InputError
 from surefoot.io.images.examples import Examples
-from surefoot.io.images.folders import Skipped
 
 MAX_SEEDS = 100
 
@@ -71,15 +70,10 @@ def few_shot(
         test_images=len(truth),
         shot_files=[table.name for draw in draws if (table := data.shot_file(*draw))],
         examples=counts,
-        short_classes=list(counts[max(shots)].short_classes),
         warnings=[count.warning() for count in counts.values() if count.short_classes],
         cells=summarise(trials),
         trials=trials,
-        skipped=[
-            *data.train.skipped,
-            *data.test.skipped,
-            *map(Skipped, failures, failures.values()),
-        ],
+        skipped=data.skipped(failures),
     )
 
 
@@ -104,10 +98,10 @@ def _encode(data: Dataset, settings: list[Settings], draws: list[Examples]) -> d
     """Fill the cache, so that no trial is timed on it. Returns why each unreadable file is so."""
     examples = sorted({path for drawn in draws for path in drawn.paths})
     paths = data.test.paths + examples
-    # The method that reads the most towers brings those of all the others.
-    towers = max((image_towers(s, examples, data.test.paths) for s in settings), key=len)
-    encoder = Encoder(towers, precision=settings[0].precision, ray=settings[0].ray)
-    return {paths[row]: reason for row, reason in encoder.encode(paths).failures.items()}
+    for one in settings:
+        towers = image_towers(one, examples, data.test.paths)
+        failures = Encoder(towers, precision=one.precision, ray=one.ray).encode(paths).failures
+    return {paths[row]: reason for row, reason in failures.items()}
 
 
 def _trial(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, stdev
+from typing import Any
 
 from surefoot._utils.notebook import Displayed
 from surefoot.benchmark.dataset import ExampleCount
@@ -61,7 +62,6 @@ class FewShotResult(Displayed):
         test_images: How many were graded.
         shot_files: The data set's own draws that were used, by file name.
         examples: By the shots asked for, what the classes really had.
-        short_classes: Those with too few training images for the most shots.
         warnings: What a reader of the figures must know.
         skipped: The files that could not be read.
     """
@@ -73,11 +73,14 @@ class FewShotResult(Displayed):
     test_images: int
     shot_files: list[str]
     examples: dict[int, ExampleCount]
-    short_classes: list[str]
     warnings: list[str]
     cells: list[Cell]
     trials: list[Trial]
     skipped: list[Skipped]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A row for each trial."""
+        return list(map(vars, self.trials))
 
 
 def summarise(trials: Sequence[Trial]) -> list[Cell]:

@@ -16,7 +16,6 @@ from surefoot.encode.checkpoint import Checkpoint
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.towers import ClipImageTower
 from surefoot.errors import InputError, choose
-from surefoot.io.images.folders import Skipped
 
 HEADS = ("zero-shot", "auto")
 DEFAULT_METHODS = (*HEADS, "coop")
@@ -69,11 +68,7 @@ def base_to_new(
         examples=count,
         warnings=[count.warning()] if count.short_classes else [],
         methods=[grade(s.method, [run_trial(s, split) for split in splits]) for s in settings],
-        skipped=[
-            *data.train.skipped,
-            *data.test.skipped,
-            *map(Skipped, failures, failures.values()),
-        ],
+        skipped=data.skipped(failures),
     )
 
 

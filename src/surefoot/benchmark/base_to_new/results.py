@@ -1,6 +1,7 @@
 """What base-to-new measures, as fractions. The terminal, JSON and the plot all render these."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from surefoot._utils.notebook import Displayed
 from surefoot.benchmark.dataset import ExampleCount
@@ -135,3 +136,7 @@ class BaseToNewResult(Displayed):
     warnings: list[str]
     methods: list[MethodResult]
     skipped: list[Skipped]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A row for each method, set of classes and calibrator."""
+        return [{"method": m.method} | vars(errors) for m in self.methods for errors in m.errors]

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 import typer
 
 from surefoot.cli import image_options as options
-from surefoot.cli.few_shot_output import print_few_shot, write_trials
 from surefoot.cli.output import JsonOption, print_json, print_line
 from surefoot.cli.report_option import ReportOption, write_report
 from surefoot.errors import InputError
@@ -63,6 +62,8 @@ def benchmark(
     as_json: JsonOption = False,
 ) -> None:
     """Compare methods on a labelled data set, as a table and a plot."""
+    from surefoot.cli.benchmark_output import print_base_to_new, print_few_shot
+    from surefoot.io.tables.files import write_table
     from surefoot.report import style
 
     style.check_plot_path(plot)
@@ -79,7 +80,6 @@ def benchmark(
     }
     run: Any
     save_plot: Any
-    write_figures: Any
     print_result: Any
     if protocol == "few-shot":
         from surefoot.benchmark.few_shot import few_shot
@@ -87,18 +87,15 @@ def benchmark(
 
         if test_limit is not None:
             raise InputError("--test-limit needs --protocol base-to-new.")
-        run, save_plot = few_shot, save_few_shot
-        write_figures, print_result = write_trials, print_few_shot
+        run, save_plot, print_result = few_shot, save_few_shot, print_few_shot
     else:
         from surefoot.benchmark.base_to_new.protocol import base_to_new
-        from surefoot.cli.base_to_new_output import print_base_to_new, write_errors
         from surefoot.report.base_to_new_plots import save_base_to_new
 
         if shots is not None and len(given["shots"]) != 1:
             raise InputError(f"Base-to-new takes one number of --shots, not {shots!r}.")
         given |= {"shots": shots and given["shots"][0], "test_limit": test_limit}
-        run, save_plot = base_to_new, save_base_to_new
-        write_figures, print_result = write_errors, print_base_to_new
+        run, save_plot, print_result = base_to_new, save_base_to_new, print_base_to_new
     result = run(
         dataset,
         template=template,
@@ -108,7 +105,8 @@ def benchmark(
         **{name: value for name, value in given.items() if value is not None},
     )
     if output:
-        write_figures(result, output)
+        rows = result.rows()
+        write_table({name: [row[name] for row in rows] for name in rows[0]}, output)
     save_plot(result, plot)
     write_report(report, result)
     if as_json:

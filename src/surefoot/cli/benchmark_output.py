@@ -1,16 +1,13 @@
-"""The few-shot protocol's result, on the terminal and as a table."""
+"""The results of `surefoot benchmark`, on the terminal."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
-
+from surefoot.benchmark.base_to_new.results import BaseToNewResult
+from surefoot.benchmark.base_to_new.tables import subject, tables
+from surefoot.benchmark.results import FewShotResult
 from surefoot.cli.output import print_line, print_table
 from surefoot.cli.summaries import print_skipped
 
-if TYPE_CHECKING:
-    from surefoot.benchmark.results import FewShotResult
 
-
-def print_few_shot(result: "FewShotResult") -> None:
+def print_few_shot(result: FewShotResult) -> None:
     """A row for each method and number of shots, with the most accurate first."""
     print_line(f"{result.dataset}: {result.classes:,} classes, {result.test_images:,} test images")
     print_line(f'{result.model}, "{result.template}"')
@@ -41,9 +38,15 @@ def print_few_shot(result: "FewShotResult") -> None:
     print_skipped("image", result.skipped)
 
 
-def write_trials(result: "FewShotResult", path: Path) -> None:
-    """A row for each trial."""
-    from surefoot.io.tables.files import write_table
-
-    rows = list(map(vars, result.trials))
-    write_table({name: [row[name] for row in rows] for name in rows[0]}, path)
+def print_base_to_new(result: BaseToNewResult) -> None:
+    """Every table, under its title."""
+    print_line(subject(result))
+    print_line(f'{result.model}, "{result.template}". In points, as means over seeds.')
+    for warning in result.warnings:
+        print_line(warning)
+    for table in tables(result):
+        print_line()
+        print_line(f"{table.title}. {table.note}")
+        print_table(table.header, table.rows)
+    print_line()
+    print_skipped("image", result.skipped)
