@@ -6,10 +6,10 @@ from statistics import fmean
 from benchmarks.harness import DATA, IMAGE_SETS, print_table
 from surefoot import progress
 from surefoot.benchmark.few_shot import few_shot
-from surefoot.classifier.methods import METHODS
+from surefoot.classifier.methods import HEAD_METHODS
 from surefoot.cli.progress_bars import draw
 
-RIVALS = [method for method in METHODS if method != "auto"]
+RIVALS = [method for method in HEAD_METHODS if method != "auto"]
 SHOTS = (0, 1, 4, 16)
 
 

@@ -1,8 +1,9 @@
 """The default head's accuracy, honesty and cost, on ready features.
 
-    python benchmarks/few_shot.py [PART ...] [--features FOLDER] [--sets a b] [--seeds 3]
+    python -m benchmarks.few_shot [PART ...] [--data FOLDER] [--sets a b] [--seeds 3]
 
-Parts: accuracy, pools, mixed, speed, memory. The default is the first three.
+Parts: accuracy, absent, two_classes, new_images, mixed, methods, speed, memory. Each set is judged
+by weights that were fitted without it. `python -m recipes --only data` gathers the data folder.
 """
 
 import argparse
@@ -14,16 +15,18 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import DATA, IMAGE_SETS, best_seconds, print_table
+from benchmarks.harness import FIELD_SETS, best_seconds, print_table
 from benchmarks.ready_features import ReadySet
 from surefoot import metrics
 from surefoot._utils.rows import unit
-from surefoot.adapt import Task
-from surefoot.adapt.default import DefaultHead
-from surefoot.adapt.zero_shot import ZeroShot
+from surefoot.adapt import DefaultHead, Task
+from surefoot.classifier.methods import create_head
+from surefoot.encode.checkpoint import DEFAULT_CHECKPOINT, Checkpoint
+from surefoot.encode.text import TextSide
 
 SHOTS = (0, 1, 4, 16)
 WIDTHS = {"embedding": 768, "early": 768, "middle": 768, "late": 768, "ssl": 384}
+ABSENT_NAMES = json.loads(Path(__file__).with_name("absent_names.json").read_text("utf-8"))
 
 
 def rows_of(views, rows):
@@ -31,140 +34,135 @@ def rows_of(views, rows):
 
 
 def graded(head, views, truth):
-    """Accuracy, ECE, the estimate's gap, whether its interval covers, and its width, in points."""
+    """One run's figures, in points."""
     scores = head.predict(views)
-    right, estimate = np.mean(scores.predictions == truth), head.accuracy(scores, views)
-    covered = estimate.low <= right <= estimate.high
-    figures = right, metrics.ece(scores, truth), estimate.value - right, covered
-    return 100 * np.array([*figures, estimate.high - estimate.low])
+    estimate, right = head.accuracy(scores, views), scores.predictions == truth
+    figures = {
+        "accuracy": right.mean(),
+        "recall": np.mean([right[truth == c].mean() for c in np.unique(truth)]),
+        "estimate": estimate.value,
+        "error": abs(estimate.value - right.mean()),
+        "covers": estimate.low <= right.mean() <= estimate.high,
+        "width": estimate.high - estimate.low,
+        "overclaim": estimate.low - right.mean(),
+        "ece": metrics.ece(scores, truth),
+    }
+    return {name: 100 * float(value) for name, value in figures.items()}
 
 
-def honesty(runs):
-    _, ece, gap, covered, width = np.reshape(runs, (-1, 5)).T
-    figures = ece.mean(), gap.mean(), np.abs(gap).mean(), covered.mean(), width.mean()
-    return [f"{figure:.1f}" for figure in figures]
+def grid(sets, seeds, run, shots=SHOTS):
+    """`run(set, task)` for each set, number of shots and seed. Names alone have one draw."""
+    runs = {}
+    for name, data in sets.items():
+        for count in shots:
+            some = [run(data, data.task(count, seed)) for seed in range(seeds if count else 1)]
+            runs[name, count] = some if count else some * seeds
+    return runs
+
+
+def mean(runs, figure, shots=SHOTS):
+    chosen = [one[figure] for (_, count), some in runs.items() if count in shots for one in some]
+    return float(np.mean(chosen))
+
+
+def print_cells(runs, title, *figures):
+    shots = sorted({count for _, count in runs})
+
+    def cell(key):
+        return " / ".join(f"{mean({key: runs[key]}, figure):.1f}" for figure in figures)
+
+    names = dict.fromkeys(name for name, _ in runs)
+    rows = [[name, *(cell((name, count)) for count in shots)] for name in names]
+    print_table([title, *(f"{count} shots" for count in shots)], rows)
+
+
+def print_honesty(runs, title):
+    figures, rows = ("accuracy", "recall", "error", "covers", "width", "ece"), []
+    for shots in ((0, 1), (4, 16), (1, 4, 16), SHOTS):
+        some = [one for (_, count), seeds in runs.items() if count in shots for one in seeds]
+        if some:
+            means = [f"{mean(runs, figure, shots):.1f}" for figure in figures]
+            rows.append([shots, *means, f"{max(one['overclaim'] for one in some):.1f}"])
+    print_table([title, *figures, "worst low end less truth"], rows)
+
+
+def embedded(data, names):
+    return TextSide(Checkpoint.resolve(DEFAULT_CHECKPOINT), data.template).embed(names)
+
+
+def without_pool(task):
+    return replace(task, pool=rows_of(task.pool, slice(0)))
 
 
 def accuracy(sets, seeds):
-    """On the pool, and on the train images that were neither examples nor in the pool."""
-    peers = json.loads((DATA / "peers.json").read_text())
-    pooled, fresh = ({(name, k): [] for name in sets for k in SHOTS} for _ in range(2))
-    for name, shots in pooled:
-        data = sets[name]
-        for seed in range(seeds if shots else 1):
-            task = data.task(shots, seed)
-            head = DefaultHead().fit(task)
-            pooled[name, shots].append(graded(head, task.pool, data.truth))
-            new = ~data.test
-            new[data.shot_rows(shots, seed)] = False
-            if new.any():
-                truth = data.stored["labels"][new]
-                fresh[name, shots].append(graded(head, rows_of(data.views, new), truth))
-    ours = np.array([[np.mean(pooled[name, k], axis=0)[0] for k in SHOTS] for name in sets])
-    best = np.array(
-        [[max(p["accuracy"] for p in peers[name][str(k)].values()) for k in SHOTS] for name in sets]
+    runs = grid(
+        sets, seeds, lambda data, task: graded(data.head().fit(task), task.pool, data.truth)
     )
-    print_table(
-        ["Accuracy (best peer)", *(f"{k} shots" for k in SHOTS)],
-        [
-            [name, *(f"{a:.1f} ({b:.1f})" for a, b in zip(*cells, strict=True))]
-            for name, *cells in zip(
-                [*sets, "Mean"], [*ours, ours.mean(0)], [*best, best.mean(0)], strict=True
-            )
-        ],
-    )
-    print(f"Mean error from 1 shot: {100 - ours[:, 1:].mean():.1f}\n")
-    header = ["ECE", "Estimate - truth", "Its mean error", "Covered", "Width"]
-    print_table(["Set", "Shots", *header], [[*cell, *honesty(r)] for cell, r in pooled.items()])
-    print_table(
-        ["Images", "Shots", *header],
-        [
-            [
-                title,
-                some,
-                *honesty([r for (_, k), runs in table.items() if k in some for r in runs]),
-            ]
-            for title, table in (("Pool", pooled), ("New", fresh))
-            for some in (SHOTS[:2], SHOTS[2:])
-        ],
-    )
+    print_cells(runs, "Accuracy / its estimate / width", "accuracy", "estimate", "width")
+    print_honesty(runs, "Shots")
 
 
-def hostile_pools(data, stranger, shown, random):
-    """For each kind: the data set's rows that are in the pool, and any foreign features."""
-    labels, test = data.stored["labels"], np.flatnonzero(data.test)
-    classes = random.permutation(labels.max() + 1)
-    large = np.setdiff1d(np.flatnonzero(labels == classes[0]), shown)
-    rest = random.permutation(test[labels[test] != classes[0]])[: len(large) // 9]
-    foreign = random.permutation(len(stranger.paths))[: len(test) // 4]
-    kept = random.random(len(test)) < 10 ** -(classes / classes.max())[labels[test]]
-    for kind, rows, others in (
-        ("90% one class", np.concatenate([large, rest]), []),
-        ("Lacks half the classes", test[np.isin(labels[test], classes[::2])], []),
-        ("A fifth foreign", test, foreign),
-        ("Classes from 10 to 1", test[kept], []),
-    ):
-        yield kind, rows, rows_of(stranger.views, others)
+def new_images(sets, seeds):
+    """`fit` on the examples alone, then `predict`."""
+
+    def run(data, task):
+        return graded(data.head().fit(without_pool(task)), task.pool, data.truth)
+
+    runs = grid(sets, seeds, run)
+    print_cells(runs, "No pool: accuracy / its estimate / width", "accuracy", "estimate", "width")
+    print_honesty(runs, "Shots, no pool")
 
 
-def pools(sets, seeds):
-    """Recall is measured on all the test images of the classes, since a skewed pool has few."""
-    gains = {}
-    for index, (name, data) in enumerate(sets.items()):
-        stranger, labels = list(sets.values())[index - 1], data.stored["labels"]
-        for shots in SHOTS[:3]:
-            for seed in range(seeds):
-                task, random = data.task(shots, seed), np.random.default_rng([shots, seed])
-                alone = DefaultHead().fit(replace(task, pool=rows_of(task.pool, [])))
-                before = alone.predict(data.views).predictions == labels
-                shown = data.shot_rows(shots, seed)
-                for kind, rows, foreign in hostile_pools(data, stranger, shown, random):
-                    pool = {v: np.vstack([x[rows], foreign[v]]) for v, x in data.views.items()}
-                    head = DefaultHead().fit(replace(task, pool=pool))
-                    gain = 100.0 * (head.predict(data.views).predictions == labels) - 100 * before
-                    judged = data.test & np.isin(labels, labels[rows])
-                    runs = gains.setdefault((kind, shots), {}).setdefault(name, [])
-                    runs.append([gain[rows].mean(), gain[judged].mean()])
-    print_table(
-        ["Gain from the pool: accuracy / recall", "Shots", *sets, "Mean"],
-        [
-            [*cell, *("{:+.1f} / {:+.1f}".format(*pair) for pair in [*means, np.mean(means, 0)])]
-            for cell, by_set in sorted(gains.items())
-            for means in [[np.mean(runs, axis=0) for runs in by_set.values()]]
-        ],
-    )
+def absent(sets, seeds):
+    """As many further names as there are classes, of things that never occur."""
+
+    def run(data, task):
+        names = ABSENT_NAMES[data.name].split(",")
+        text = np.vstack([task.text, embedded(data, names)])
+        longer = replace(task, classes=(*task.classes, *names), text=text)
+        before, after = (data.head().fit(t).predict(task.pool).predictions for t in (task, longer))
+        cost = np.mean(before == data.truth) - np.mean(after == data.truth)
+        return {"cost": 100 * cost, "taken": 100 * np.mean(after >= len(task.classes))}
+
+    runs = grid({name: sets[name] for name in sets if name in ABSENT_NAMES}, seeds, run)
+    print_cells(runs, "Absent names: points lost / share taken", "cost", "taken")
+
+
+def two_classes(sets, seeds):
+    """`solar_thermal` as all faults against `no_anomaly`."""
+
+    def run(data, task):
+        sound, names = task.classes.index("no_anomaly"), ("no_anomaly", "fault")
+        task = replace(task, classes=names, text=embedded(data, names))
+        head = data.head().fit(replace(task, labels=(task.labels != sound).astype(int)))
+        return graded(head, task.pool, (data.truth != sound).astype(int))
+
+    runs = grid({"solar_thermal": sets["solar_thermal"]}, seeds, run)
+    print_cells(runs, "Two classes: accuracy / estimate / covers", "accuracy", "estimate", "covers")
 
 
 def mixed(sets, seeds):
-    """16 examples for the first half of the classes, and names alone for the rest."""
-    results = {}
-    for name, data in sets.items():
-        for seed in range(seeds):
-            full = data.task(16, seed)
-            count = (len(full.classes) + 1) // 2
-            shown, base = full.labels < count, data.truth < count
-            examples, labels = rows_of(full.examples, shown), full.labels[shown]
-            task = replace(full, examples=examples, labels=labels, groups=full.groups[shown])
-            known = replace(task, classes=task.classes[:count], text=task.text[:count])
-            later = DefaultHead().fit(replace(known, pool=rows_of(task.pool, base)))
-            for title, head in (
-                ("Zero-shot", ZeroShot().fit(task)),
-                ("Default", DefaultHead().fit(task)),
-                ("Default, no pool", DefaultHead().fit(replace(task, pool=rows_of(task.pool, [])))),
-                ("Default, added later", later.with_classes(task.classes, task.text)),
-            ):
-                scores = head.predict(task.pool)
-                old, new = (np.mean((scores.predictions == data.truth)[x]) for x in (base, ~base))
-                figures = old, new, 2 * old * new / (old + new), metrics.ece(scores, data.truth)
-                results.setdefault(title, {}).setdefault(name, []).append(100 * np.array(figures))
-    print_table(
-        ["Base / new / harmonic mean / ECE", *sets, "Mean"],
-        [
-            [title, *(" / ".join(f"{x:.1f}" for x in row) for row in [*means, np.mean(means, 0)])]
-            for title, by_set in results.items()
-            for means in [[np.mean(runs, axis=0) for runs in by_set.values()]]
-        ],
-    )
+    """The first half of the classes have examples, and the others only a name."""
+
+    def run(data, task):
+        half = (len(task.classes) + 1) // 2
+        rows, base = task.labels < half, data.truth < half
+        examples = rows_of(task.examples, rows)
+        task = replace(task, examples=examples, labels=task.labels[rows], groups=task.groups[rows])
+        right = data.head().fit(task).predict(task.pool).predictions == data.truth
+        return {"base": 100 * right[base].mean(), "new": 100 * right[~base].mean()}
+
+    print_cells(grid(sets, seeds, run, (4, 16)), "With examples / with only a name", "base", "new")
+
+
+def methods(sets, seeds):
+    """The estimates of other heads."""
+    for method in ("zero-shot", "linear-probe", "tip-adapter", "proker"):
+
+        def run(data, task, method=method):
+            return graded(create_head(method).fit(task), task.pool, data.truth)
+
+        print_honesty(grid(sets, seeds, run, SHOTS[method != "zero-shot" :]), method)
 
 
 def made_up_task(classes, shots, pool):
@@ -205,15 +203,15 @@ def memory(*_):
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, pools, mixed, speed, memory)}
+    every = accuracy, absent, two_classes, new_images, mixed, methods, speed, memory
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", default=list(parts)[:3], metavar="PART")
-    parser.add_argument("--features", type=Path, default=DATA / "features")
-    parser.add_argument("--sets", nargs="+", default=IMAGE_SETS)
+    parser.add_argument("parts", nargs="*", default=["accuracy"], metavar="PART")
+    parser.add_argument("--sets", nargs="+", default=FIELD_SETS)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     needed = args.sets if set(args.parts) - {"speed", "memory"} else []
-    sets = {name: ReadySet(name, args.features) for name in needed}
+    sets = {name: ReadySet(name) for name in needed}
     for part in args.parts:
         parts[part](sets, args.seeds)
 

@@ -6,23 +6,17 @@ import json
 import numpy as np
 
 from benchmarks.harness import DATA
+from recipes.features import KEYS
+from recipes.head import weights_without
 from surefoot._utils.rows import unit
-from surefoot.adapt import Task
-
-KEYS = {
-    "embedding": "siglip",
-    "early": "layer3",
-    "middle": "layer6",
-    "late": "layer9",
-    "ssl": "dinov2",
-}
+from surefoot.adapt import DefaultHead, Task
 
 
 class ReadySet:
     """One data set. `views` has a row for each of `paths`; `truth` labels the test images."""
 
     def __init__(self, name, folder=DATA / "features"):
-        self.root = DATA / "images" / name
+        self.name, self.root = name, DATA / "images" / name
         self.stored = dict(np.load(folder / f"{name}.npz"))
         self.paths = self.stored["paths"].tolist()
         self.views = {view: self.stored[key].astype(np.float32) for view, key in KEYS.items()}
@@ -32,6 +26,10 @@ class ReadySet:
     @property
     def template(self):
         return json.loads((self.root / "set.json").read_text())["template"]
+
+    def head(self):
+        """A default head whose weights were fitted without this set."""
+        return DefaultHead(weights=weights_without(self.name))
 
     def shot_rows(self, shots, seed):
         """The rows that a shot file lists."""

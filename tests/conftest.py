@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,8 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 def pytest_configure():
     # The workers inherit this. With more, their threads would spin while waiting for each other.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # A shell starts a background job with Ctrl-C ignored, which commands under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
@@ -55,6 +58,7 @@ def shared_cache(tmp_path_factory):
     """Tests never touch the user's own cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SUREFOOT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
 
 

@@ -3,13 +3,13 @@ import pytest
 
 from surefoot._utils.rows import unit
 from surefoot.adapt import Task
-from surefoot.classifier.methods import METHODS, create_head
+from surefoot.classifier.methods import HEAD_METHODS, create_head
 
 
 @pytest.fixture(scope="session")
 def toy_task():
     """Make a task of noisy clusters with useful names, and the true labels of its pool."""
-    views = sorted({view for method in METHODS for view in create_head(method).views})
+    views = sorted({view for method in HEAD_METHODS for view in create_head(method).views})
 
     def make(shots, *, pool=120, noise=0.12, seed=0):
         random = np.random.default_rng(seed)

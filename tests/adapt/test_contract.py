@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from surefoot.classifier import kinds
-from surefoot.classifier.methods import FROM_NAMES, GRADIENT_HEADS, METHODS, create_head
+from surefoot.classifier.methods import BY_GRADIENT, FROM_NAMES, HEAD_METHODS, create_head
 from surefoot.errors import InputError
 from surefoot.io.store import parts
 
-every_method = pytest.mark.parametrize("method", METHODS)
+every_method = pytest.mark.parametrize("method", HEAD_METHODS)
 
 
 def fit(method, task, **options):
@@ -37,7 +37,7 @@ def rows_of(views, rows):
     return {view: features[rows] for view, features in views.items()}
 
 
-@pytest.fixture(scope="module", params=METHODS)
+@pytest.fixture(scope="module", params=HEAD_METHODS)
 def fitted(request, toy_task):
     task, truth = toy_task([4, 4, 4, 4])
     return request.param, fit(request.param, task), task, truth
@@ -141,10 +141,10 @@ def test_no_pool_works_or_is_refused(method, toy_task):
 @every_method
 def test_the_controller_is_used_or_refused(method, toy_task):
     task, truth = toy_task([4, 4, 4])
-    if method in GRADIENT_HEADS:
+    if method in BY_GRADIENT:
         assert recalls(fit(method, task, pid=True).predict(task.pool), truth).min() > 0.8
     else:
-        with pytest.raises(InputError, match="not trained by gradient"):
+        with pytest.raises(InputError, match="trained by gradient"):
             create_head(method, pid=True)
 
 
@@ -156,10 +156,13 @@ def test_an_unknown_method_lists_the_choices():
 def test_a_trained_head_predicts_without_pytorch(toy_task, tmp_path):
     parts.save_file(fit("svl-adapter", toy_task([1, 1])[0]).to_part(), tmp_path / "head")
     script = (
-        "import sys, numpy; from surefoot.classifier.methods import METHODS;"
+        "import sys, numpy; from surefoot.classifier.methods import HEAD_METHODS;"
         "from surefoot.io.store import parts;"
-        "head = METHODS['svl-adapter'].from_part(parts.load_file(sys.argv[1]));"
+        "head = HEAD_METHODS['svl-adapter'].from_part(parts.load_file(sys.argv[1]));"
         "head.predict({view: numpy.ones((1, 24)) for view in head.views});"
         "sys.exit('torch' in sys.modules)"
     )
-    assert subprocess.run([sys.executable, "-c", script, tmp_path / "head"]).returncode == 0
+    assert (
+        subprocess.run([sys.executable, "-c", script, tmp_path / "head"], timeout=120).returncode
+        == 0
+    )

@@ -5,7 +5,8 @@ from sklearn.metrics import roc_auc_score
 from surefoot import Scores
 from surefoot._utils.rows import unit
 from surefoot.adapt import Task
-from surefoot.adapt.space import Space, nearest
+from surefoot.adapt.neighbours import nearest
+from surefoot.adapt.space import Space
 from surefoot.openset.novelty import THRESHOLD, Novelty
 from surefoot.openset.selection import choose_to_label
 
@@ -45,6 +46,25 @@ def test_a_common_class_is_no_novelty(common):
     assert np.mean(fitted(pool).score(images(np.arange(200) % 4, 3)) > THRESHOLD) < 0.05
 
 
+def test_an_image_far_outside_the_fit_is_unknown_whichever_class_it_leans_to():
+    def tight(classes, seed):
+        return {"ssl": images(classes, seed)["embedding"]}
+
+    labels = np.repeat(np.arange(4), 4)
+    task = Task(
+        tuple("abcd"),
+        tight(labels, 1),
+        labels,
+        labels,
+        tight(np.arange(200) % 4, 2),
+        CENTRES[:4],
+        1,
+    )
+    novelty, known = Novelty.fit(task), tight(np.arange(100) % 4, 3)
+    assert np.mean(novelty.score(known) > THRESHOLD) < 0.1
+    assert (novelty.score({"ssl": 3 * known["ssl"]}) > THRESHOLD).all()
+
+
 def test_an_added_name_makes_its_images_known():
     novelty = Novelty.from_part(fitted(np.arange(200) % 5).to_part())
     wider = novelty.with_classes("abcd", "eabcd", CENTRES[[4, 0, 1, 2, 3]])
@@ -54,7 +74,7 @@ def test_an_added_name_makes_its_images_known():
 
 def test_the_space_keeps_similarities():
     views = images(np.arange(400) % 6, 0)
-    centred = unit(views["embedding"] - views["embedding"].mean(axis=0))
+    centred = unit(unit(views["embedding"]) - unit(views["embedding"]).mean(axis=0))
     rows = Space.fit(views).project(views)
     assert np.allclose(rows @ rows.T, centred @ centred.T, atol=1e-4)
     assert (nearest(rows, rows, 3)[0] == np.argsort(-rows @ rows.T)[:, :3]).all()

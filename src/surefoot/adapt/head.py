@@ -12,14 +12,15 @@ from surefoot.scores import Scores
 
 
 class Head(Protocol):
-    """A classifier on cached features. Once fitted it is a fixed function, in NumPy."""
+    """A fitted classifier on cached features: a fixed function, in NumPy."""
 
     @property
     def views(self) -> tuple[str, ...]:
-        """The views it reads: some of "embedding", "early", "middle", "late" and "ssl"."""
+        """The views that it reads."""
 
-    def fit(self, task: Task) -> Self:
-        """Learn from the task's names, examples and pool."""
+    @property
+    def held_out_(self) -> Scores | None:
+        """Each example's scores from a fit without it, if there are any. Even ones say nothing."""
 
     def predict(self, views: Views) -> Scores:
         """Score images against the named classes. A row never depends on the other rows."""
@@ -35,6 +36,13 @@ class Head(Protocol):
 
     def to_part(self) -> Part:
         """The stored form, whose `kind` is the head's `--method` name."""
+
+
+class FewShotHead(Head, Protocol):
+    """A head that needs nothing but a task to be fitted, and nothing but its part to be rebuilt."""
+
+    def fit(self, task: Task) -> Self:
+        """Learn from the task's names, examples and pool."""
 
     @classmethod
     def from_part(cls, part: Part) -> Self:

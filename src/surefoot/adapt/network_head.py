@@ -1,5 +1,6 @@
 """The head of a model from `surefoot train`, whose network has already worked out the logits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from surefoot import estimate
 from surefoot._utils.part import Part
 from surefoot.adapt.task import Views
+from surefoot.errors import InputError
 from surefoot.scores import Scores
 
 LOGITS_VIEW = "logits"
@@ -23,6 +25,7 @@ class NetworkHead:
     """
 
     views: ClassVar[tuple[str, ...]] = (LOGITS_VIEW,)
+    held_out_: ClassVar[None] = None
 
     reference: Scores
     labels: np.ndarray
@@ -33,6 +36,9 @@ class NetworkHead:
     def accuracy(self, scores: Scores, views: Views) -> estimate.Estimate:
         names = np.array(self.reference.classes)[self.labels]  # a name may look like a number
         return estimate.accuracy(scores, self.reference, names)
+
+    def with_classes(self, classes: Sequence[str], text: np.ndarray) -> Self:
+        raise InputError("A trained network's classes are fixed.")
 
     def to_part(self) -> Part:
         arrays = {"logits": self.reference.logits, "labels": self.labels}

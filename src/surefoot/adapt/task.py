@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from surefoot._utils.rows import unit
+
 # Features by view name, each float32 of shape (images, width) and not normalised.
 Views = Mapping[str, np.ndarray]
 
@@ -32,6 +34,11 @@ class Task:
     text: np.ndarray
     logit_scale: float
     prior: np.ndarray | None = None
+
+
+def zero_shot_logits(views: Views, text: np.ndarray, logit_scale: float) -> np.ndarray:
+    """Scaled cosines between images and class names, of shape (images, classes)."""
+    return unit(views["embedding"]) @ (np.float32(logit_scale) * text.astype(np.float32)).T
 
 
 def is_mixed(taught: np.ndarray) -> bool:

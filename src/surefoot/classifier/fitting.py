@@ -127,7 +127,7 @@ class _Fit:
         )
 
     def summary(self, model: Model) -> FitSummary:
-        held_out = getattr(model.head, "held_out_", None)
+        held_out = model.head.held_out_
         return FitSummary(
             method=self.settings.method,
             encoders=[tower.describe() for tower in model.towers],

@@ -22,7 +22,7 @@ TEXT_SIDES = {
     "template": "surefoot.encode.text:TextSide",
     "prompts": "surefoot.train.prompts.text_side:PromptedText",
 }
-HEADS = {**HEAD_METHODS, "network": "surefoot.adapt.network_head:NetworkHead", "tuned": TunedHead}
+HEADS = {**HEAD_METHODS, "network": "surefoot.adapt.network_head:NetworkHead"}
 
 
 def class_of(part: Part, table: dict[str, Any]) -> Any:
@@ -35,7 +35,6 @@ def class_of(part: Part, table: dict[str, Any]) -> Any:
 
 def head_of(part: Part, text_side: Any) -> Head:
     """The stored head. A tuned one also reads the model's text side."""
-    head = class_of(part, HEADS).from_part(part)
-    if isinstance(head, TunedHead):
-        head.side = text_side
-    return head
+    if part.kind == TunedHead.name:
+        return TunedHead.from_part(part, text_side)
+    return class_of(part, HEADS).from_part(part)

@@ -7,7 +7,7 @@ from surefoot.adapt.baselines.kernel import ProKeR, TipAdapter
 from surefoot.adapt.baselines.linear import Gda, LinearProbe
 from surefoot.adapt.baselines.transclip import TransClip
 from surefoot.adapt.default import DefaultHead
-from surefoot.adapt.head import Head
+from surefoot.adapt.head import FewShotHead
 from surefoot.adapt.svl import SvlAdapter, SvlAdapterAuto
 from surefoot.adapt.zero_shot import ZeroShot
 from surefoot.errors import InputError, choose
@@ -24,7 +24,7 @@ class Method:
         reads_ssl: It reads the self-supervised encoder too.
     """
 
-    head: type[Head] | None
+    head: type[FewShotHead] | None
     from_names: bool = False
     reads_ssl: bool = False
 
@@ -56,7 +56,7 @@ BY_GRADIENT = tuple(name for name, method in TABLE.items() if method.by_gradient
 METHODS, GRADIENT_HEADS = HEAD_METHODS, BY_GRADIENT
 
 
-def create_head(method: str, *, pid: bool = False) -> Head:
+def create_head(method: str, *, pid: bool = False) -> FewShotHead:
     """An unfitted head for a `--method` name.
 
     Args:

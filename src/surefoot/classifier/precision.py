@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from surefoot._utils.chunks import sampled_rows
-from surefoot.adapt.default.space import Space
+from surefoot.adapt.space import Space
 from surefoot.adapt.task import Views
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.pictures import Source, identify
@@ -59,5 +59,5 @@ def relative_error(images: Views, rounded: Views, exact: Views) -> float:
     An error that all images share does not count, since it leaves them as far apart as before.
     """
     space = Space.fit(images)
-    errors, points = space.join(rounded)[0] - space.join(exact)[0], space.join(images)[0]
+    errors, points = space.join(rounded) - space.join(exact), space.join(images)
     return float(errors.var(axis=0, ddof=1).sum() / (points.var(axis=0, ddof=1).sum() + 1e-12))

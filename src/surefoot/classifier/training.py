@@ -2,9 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import cast
 
-from surefoot.adapt import Head
 from surefoot.adapt.network_head import NetworkHead
 from surefoot.classifier.model import Model
 from surefoot.errors import choose
@@ -45,10 +43,7 @@ def train_model(
         Quality.of(training.scores(data.test), data.labels[data.test]) if len(data.test) else None
     )
     origin = {"method": "train", "model": recipe.model, "recipe": training.recipe.to_settings()}
-    # A model without a text side never asks its head to fit or to change classes.
-    Model(data.classes, [NetworkTower.of(training.network)], cast(Head, head), origin=origin).save(
-        folder
-    )
+    Model(data.classes, [NetworkTower.of(training.network)], head, origin=origin).save(folder)
     checkpoint.unlink()
     return TrainingSummary(
         recipe=training.recipe,

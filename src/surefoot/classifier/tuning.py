@@ -51,6 +51,4 @@ def fit_tuned(
         groups=task.groups[kept],
         text=side.embed(task.classes),
     )
-    head = TunedHead(dac=settings.dac)
-    head.side = side
-    return towers, side, head.fit(task)
+    return towers, side, TunedHead(side, dac=settings.dac).fit(task)

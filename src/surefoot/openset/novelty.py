@@ -2,7 +2,8 @@
 
 Four signals are added up, each in deviations from what is usual in the pool: random walks from
 the image seldom reach an example; no class's examples vouch for it; no name fits it; and nothing
-that the fit saw is near it.
+that the fit saw is near it. Those signals saturate, so an image that lies far outside all that the
+fit saw is unknown whatever they say.
 """
 
 from collections.abc import Sequence
@@ -12,10 +13,12 @@ from typing import Self
 import numpy as np
 
 from surefoot._utils.part import Part
-from surefoot._utils.rows import unit
-from surefoot.adapt.space import Space, nearest
+from surefoot._utils.rows import sigmoid, unit
+from surefoot.adapt.neighbours import nearest
+from surefoot.adapt.space import Space
 from surefoot.adapt.task import Task, Views, spread_over_classes
-from surefoot.openset.random_walks import NEIGHBOURS, reach
+from surefoot.openset.format1 import Format1Space
+from surefoot.openset.random_walks import NEIGHBOURS, visit_rates
 
 THRESHOLD = 0.5
 DEVIATIONS_AT_THRESHOLD = 2.5  # about 3% of known images lie beyond
@@ -26,6 +29,9 @@ SEEDS_BY_NAME = 3
 UNTESTED_NAME_SKILL = 0.7
 SUPPORT_WEIGHT = 0.3
 USUAL_ISOLATION = 4.0  # in a pool, known images lie this many deviations apart from the rest
+WIDTH = 192  # more changes few neighbours
+# A foreign image is this much more remote than the fitted ones. New cameras stay within it.
+FOREIGN, FOREIGN_SCALE = 0.4, 0.1
 MIN_DEVIATIONS = np.array([0.05, 0.05, 1e-3, 1e-2])  # of each signal; less would be noise
 
 
@@ -38,20 +44,22 @@ class Novelty:
         embeddings: Their unit embeddings, of width 0 if the model has no text side.
         labels: Their classes, or -1.
         text: The unit embeddings of the class names.
-        reach: As `reach` gives it for each anchor.
+        visits: As `visit_rates` gives them for each anchor.
         votes: (examples, classes) the weights of a kernel ridge fit to the examples.
         usual: (2, 4) each signal's median and deviation.
+        max_remoteness: Beyond this an image is foreign.
     """
 
-    space: Space
+    space: Space | Format1Space
     anchors: np.ndarray
     embeddings: np.ndarray
     labels: np.ndarray
     text: np.ndarray
-    reach: np.ndarray
+    visits: np.ndarray
     votes: np.ndarray
     usual: np.ndarray
     weights: np.ndarray
+    max_remoteness: float = 0.0
 
     @classmethod
     def fit(cls, task: Task) -> Self | None:
@@ -65,9 +73,13 @@ class Novelty:
         if len(labels) < MIN_ANCHORS:
             return None
         labels[: len(labelled)] = task.labels[labelled]
-        space, embeddings = Space.fit(views), _embeddings(views).astype(np.float16)
+        space, embeddings = Space.fit(views, WIDTH), _embeddings(views).astype(np.float16)
         text = task.text[:, : embeddings.shape[1]]
-        return cls._build(space, space.project(views), embeddings, labels, text)
+        novelty = cls._build(space, space.coordinates(views), embeddings, labels, text)
+        # Rare classes lie far out, and a few images understate how far their own kind spreads.
+        remoteness = space.remoteness(views)
+        seen = remoteness[labels >= 0].max(initial=np.quantile(remoteness, 0.98))
+        return replace(novelty, max_remoteness=float(seen) + FOREIGN + MIN_ANCHORS / len(labels))
 
     @property
     def examples(self) -> np.ndarray:
@@ -76,32 +88,55 @@ class Novelty:
 
     def score(self, views: Views) -> np.ndarray:
         """From 0 to 1 for each image. Above `THRESHOLD`, it looks like none of the classes."""
-        signals = self._signals(self.space.project(views), _embeddings(views))
+        signals = self._signals(self.space.coordinates(views), _embeddings(views))
         deviations = (signals - self.usual[0]) / self.usual[1]
         if _has_pool(self.labels):
             deviations[:, -1] = np.maximum(deviations[:, -1] - USUAL_ISOLATION, 0)
-        return (1 + np.tanh((deviations @ self.weights - DEVIATIONS_AT_THRESHOLD) / 3)) / 2
+        unlike = 2 * (deviations @ self.weights - DEVIATIONS_AT_THRESHOLD) / 3
+        foreign = (self.space.remoteness(views) - self.max_remoteness) / FOREIGN_SCALE
+        return sigmoid(np.maximum(unlike, foreign))
 
     def with_classes(self, old: Sequence[str], new: Sequence[str], text: np.ndarray) -> Self:
         """The same for the classes `new`. The examples of a dropped class join the pool."""
         column = {name: index for index, name in enumerate(new)}
         labels = np.array([*(column.get(name, -1) for name in old), -1])[self.labels]
-        return self._build(self.space, self.anchors, self.embeddings, labels, text)
+        rebuilt = self._build(self.space, self.anchors, self.embeddings, labels, text)
+        return replace(rebuilt, max_remoteness=self.max_remoteness)
 
     def to_part(self) -> Part:
         """The stored form."""
-        arrays = {name: array for name, array in vars(self).items() if name != "space"}
-        return Part("signals", arrays=arrays, parts={"space": self.space.to_part()})
+        arrays = {
+            "anchors": self.anchors,
+            "embeddings": self.embeddings,
+            "labels": self.labels,
+            "text": self.text,
+            "reach": self.visits,
+            "votes": self.votes,
+            "usual": self.usual,
+            "weights": self.weights,
+        }
+        return Part(
+            "signals",
+            {"max_remoteness": self.max_remoteness},
+            arrays,
+            {"space": self.space.to_part()},
+        )
 
     @classmethod
     def from_part(cls, part: Part) -> Self:
         """Rebuild what `to_part` stored."""
-        return cls(Space.from_part(part.parts["space"]), **part.arrays)
+        space = part.parts["space"]
+        kind = Space if "views" in space.settings else Format1Space
+        keys = "anchors", "embeddings", "labels", "text", "reach", "votes", "usual", "weights"
+        arrays = {key.replace("reach", "visits"): part.arrays[key] for key in keys}
+        return cls(
+            kind.from_part(space), max_remoteness=part.settings.get("max_remoteness", 0.0), **arrays
+        )
 
     @classmethod
     def _build(
         cls,
-        space: Space,
+        space: Space | Format1Space,
         anchors: np.ndarray,
         embeddings: np.ndarray,
         labels: np.ndarray,
@@ -119,7 +154,7 @@ class Novelty:
         shown = pooled * known.any(axis=0).mean()
         names = _name_skill(cosines, labels) ** 2 * (2 - known.any(axis=0).mean())
         weights = np.array([shown, SUPPORT_WEIGHT * (shown == 1), names, 1])
-        walks = reach(points, _with_named_seeds(known, cosines))
+        walks = visit_rates(points, _with_named_seeds(known, cosines))
         draft = cls(space, anchors, embeddings, labels, text, walks, votes, np.zeros(0), weights)
         rows = ~labelled if pooled else slice(None)
         # Deviations are measured on the low side, which foreign images do not widen.
@@ -129,7 +164,7 @@ class Novelty:
     def _signals(self, points: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
         found, similarity = nearest(points, unit(self.anchors), NEIGHBOURS + 1)
         closeness = np.exp(8 * similarity)
-        walks = (closeness * self.reach[found]).sum(axis=1) / closeness.sum(axis=1)
+        walks = (closeness * self.visits[found]).sum(axis=1) / closeness.sum(axis=1)
         cosines = embeddings.astype(np.float32) @ self.text.T
         signals = [
             -np.log(walks + 0.02),

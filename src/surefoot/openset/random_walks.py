@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from surefoot.adapt.space import nearest
+from surefoot.adapt.neighbours import nearest
 
 NEIGHBOURS = 10
-GOES_ON = 0.9  # the chance that a walk takes another step
+DAMPING = 0.9  # the chance that a walk takes another step
 STEPS = 30
 
 
-def reach(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+def visit_rates(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """How often a walk from each unit row ends at a seed, as a multiple of the usual.
 
     Args:
@@ -22,7 +22,7 @@ def reach(points: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     starts = np.arange(0, count * degree + 1, degree)
     edges = sparse.csr_array((similarity.clip(1e-3).ravel(), found.ravel(), starts), (count, count))
     edges = edges + edges.T
-    step = sparse.diags_array(GOES_ON / edges.sum(axis=1)) @ edges
+    step = sparse.diags_array(DAMPING / edges.sum(axis=1)) @ edges
     ends = seeds = seeds / seeds.sum(axis=0).clip(1)
     for _ in range(STEPS):
         ends = seeds + step @ ends

@@ -138,8 +138,7 @@ def test_copies_in_one_group_do_not_vouch_for_each_other(toy_task):
     twice = np.tile(np.arange(16), 2)
     examples = {view: features[twice] for view, features in task.examples.items()}
     task = replace(task, examples=examples, labels=task.labels[twice], groups=twice)
-    scores, labels = create_head("proker").fit(task).reference_
-    assert (scores.predictions == labels).mean() < 0.8
+    assert create_head("proker").fit(task).validation_.right.mean() < 0.8
 
 
 @pytest.mark.parametrize(("method", "shots"), [("transclip", 0), ("svl-adapter", 0), ("gda", 1)])

@@ -110,15 +110,17 @@ def test_intervals_cover_the_truth():
 
 def test_a_wide_interval_says_which_labels_would_narrow_it():
     for shots, advice in (
-        (0, "4 labelled examples of each class"),
-        (1, "most doubtful: class"),
-        ([2, 2, 0, 2, 2], "each would narrow the interval. Start with the most doubtful: class 2."),
+        (0, "Nothing checks this estimate: there are class names but no examples"),
+        (1, "Nothing checks this estimate: with one example a class"),
+        ([6, 6, 0, 6, 6], "most doubtful classes: class 2."),
     ):
         task, _ = World(apart=0.2).task(shots, 60)
         head = DefaultHead().fit(task)
         estimate = head.accuracy(head.predict(task.pool), task.pool)
         assert estimate.high - estimate.low > 0.1
         assert advice in estimate.evidence.reason
+        assert "Label about 50" in estimate.evidence.reason
+        assert estimate.unchecked == (shots in (0, 1))
 
 
 def test_unfamiliar_images_lower_the_estimate_but_a_new_class_mix_does_not():
@@ -174,13 +176,13 @@ def test_meaningless_or_misleading_names_do_no_harm(shots):
 def test_a_group_never_lies_on_both_sides_of_a_split(monkeypatch):
     task, _ = World().task(12, 10)
     task, splits = replace(task, groups=np.arange(60) // 3 % 7), []
-    pose = fitting.Rows.pose
+    pose = fitting.Rows.problem
 
     def spy(rows, shown, *rest):
         splits.append(shown)
         return pose(rows, shown, *rest)
 
-    monkeypatch.setattr(fitting.Rows, "pose", spy)
+    monkeypatch.setattr(fitting.Rows, "problem", spy)
     DefaultHead().fit(task)
     assert len(splits) > 2
     for shown in splits:

@@ -1,6 +1,6 @@
 """What the baseline heads share: tuning, calibration, name-only classes and storage."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,9 +10,10 @@ import numpy as np
 
 from surefoot import progress
 from surefoot._utils.part import Part
+from surefoot.adapt.embedding_head import EmbeddingHead, HeldOut
 from surefoot.adapt.folds import held_out_folds, keep_examples
-from surefoot.adapt.task import Task, Views
-from surefoot.adapt.zero_shot import ZeroShot, zero_shot_logits
+from surefoot.adapt.gate import Gate
+from surefoot.adapt.task import Task, Views, zero_shot_logits
 from surefoot.calibrate.temperature import fit_temperature
 from surefoot.errors import InputError
 from surefoot.scores import Scores
@@ -24,7 +25,7 @@ ROWS_AT_ONCE = 2048  # bounds the memory of an images × examples kernel
 TEMPERATURES: list[float] = np.geomspace(1e-3, 1e3, 2000).tolist()
 
 
-class Baseline(ZeroShot, ABC):
+class Baseline(EmbeddingHead):
     """A published method. A subclass gives its `grid`, `learn` and `logits`.
 
     Group-aware cross-validation picks the setting from the grid, and its held-out scores fit a
@@ -50,7 +51,7 @@ class Baseline(ZeroShot, ABC):
     def logits(self, weights: Weights, views: Views) -> np.ndarray:
         """The method's own output, of shape (images, learned classes)."""
 
-    def _fit_examples(self, task: Task) -> tuple[np.ndarray, np.ndarray] | None:
+    def _fit_examples(self, task: Task) -> HeldOut | None:
         task = self._learnable(task)
         self.learned_ = task.classes
         self.setting_ = self.grid[0]
@@ -87,16 +88,15 @@ class Baseline(ZeroShot, ABC):
         classes = tuple(task.classes[index] for index in shown)
         return replace(task, classes=classes, labels=labels, text=task.text[shown], prior=None)
 
-    def _tune(
-        self, task: Task, folds: list[np.ndarray], advance: progress.Advance
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _tune(self, task: Task, folds: list[np.ndarray], advance: progress.Advance) -> HeldOut:
         by_fold = []
         for held in folds:
             views = keep_examples(task, held).examples
             fitted = self.learn(keep_examples(task, ~held), self.grid)
             by_fold.append([self.logits(weights, views) for weights in fitted])
             advance(1)
-        labels = np.concatenate([task.labels[held] for held in folds])
+        rows = np.concatenate([np.flatnonzero(held) for held in folds])
+        labels = task.labels[rows]
         candidates = [Scores.from_logits(logits) for logits in np.concatenate(by_fold, axis=1)]
         temperatures = [fit_temperature(scores, labels) for scores in candidates]
         scaled = list(map(Scores.scaled, candidates, temperatures))
@@ -105,19 +105,21 @@ class Baseline(ZeroShot, ABC):
         merits = [self.merits(scores, labels) @ weights for scores in scaled]
         best = int(np.round(merits, 9).argmax())
         self.setting_, self.temperature_ = self.grid[best], temperatures[best]
-        return scaled[best].logits, labels
+        logits = np.full((len(rows), len(self.classes_)), -np.inf)
+        logits[:, [self.classes_.index(name) for name in task.classes]] = scaled[best].logits
+        return logits, rows
 
     def merits(self, scores: Scores, labels: np.ndarray) -> np.ndarray:
         """How well each held-out example was scored. With so few, likelihood beats accuracy."""
         return scores.log_probability_of(labels)
 
-    def _predict_logits(self, views: Views) -> np.ndarray:
+    def predict(self, views: Views) -> Scores:
         count = len(views["embedding"])
         logits = np.empty((count, len(self.classes_)), np.float32)
         for start in range(0, count, ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             logits[rows] = self._with_named_classes({v: views[v][rows] for v in self.views})
-        return logits
+        return Scores.from_logits(logits, self.classes_)
 
     def _with_named_classes(self, views: Views) -> np.ndarray:
         column_of = {name: column for column, name in enumerate(self.learned_)}
@@ -126,11 +128,12 @@ class Baseline(ZeroShot, ABC):
         own = self.logits(self.weights_, views)[:, columns[learned]] / self.temperature_
         if learned.all():
             return own
-        logits = zero_shot_logits(views, self.text_, self.logit_scale_)
-        total = np.logaddexp.reduce
-        shift = total(logits[:, learned], axis=1) - total(own, axis=1) if learned.any() else 0
-        logits[:, learned] = own + np.reshape(shift, (-1, 1))
-        return logits
+        zero_shot = zero_shot_logits(views, self.text_, self.logit_scale_)
+        if not learned.any():
+            return zero_shot
+        logits = zero_shot.copy()
+        logits[:, learned] = own
+        return Gate.of_names(learned).share_out(logits, zero_shot, views["embedding"])
 
     def to_part(self) -> Part:
         settings = {
@@ -142,11 +145,13 @@ class Baseline(ZeroShot, ABC):
         numbers = {k: v for k, v in self.weights_.items() if k not in arrays}
         part = super().to_part()
         weights = Part("weights", numbers, arrays)
-        return replace(part, settings=part.settings | settings, parts={"weights": weights})
+        return replace(
+            part, settings=part.settings | settings, parts=part.parts | {"weights": weights}
+        )
 
     @classmethod
     def from_part(cls, part: Part) -> Self:
-        head = super().from_part(part)
+        head = cls()._restore(part)
         head.learned_ = tuple(part.settings["learned"])
         head.setting_ = part.settings["setting"]
         head.temperature_ = part.settings["temperature"]

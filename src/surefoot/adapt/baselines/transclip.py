@@ -6,7 +6,6 @@ import numpy as np
 
 from surefoot._utils.rows import unit
 from surefoot.adapt.baselines.base import (
-    ROWS_AT_ONCE,
     Baseline,
     Setting,
     Weights,
@@ -14,6 +13,7 @@ from surefoot.adapt.baselines.base import (
     sample_images,
     scaled_text,
 )
+from surefoot.adapt.neighbours import nearest
 from surefoot.adapt.task import Task, Views
 from surefoot.errors import InputError
 from surefoot.scores import Scores
@@ -27,6 +27,7 @@ LIKELIHOOD_DIVISOR = 50
 
 POOL_LIMIT = 5000  # the graph is quadratic in the pool, and the model keeps its nodes
 SAME_IMAGE = 1 - 1e-5  # a cosine that is 1 but for rounding
+MAX_COPIES = 3  # that a search looks past
 VARIANCE_FLOOR = 1e-8  # for a dimension that never varies
 
 
@@ -45,11 +46,9 @@ class TransClip(Baseline):
         pool = unit(sample_images(task, "embedding", POOL_LIMIT))
         examples, targets = unit(task.examples["embedding"]), one_hot(task)
         nodes, size = np.concatenate([pool, examples]), len(pool)
-        blocks = np.split(nodes, range(ROWS_AT_ONCE, len(nodes), ROWS_AT_ONCE))
-        found = [_neighbours(block, nodes) for block in blocks]
-        nearest, cosines = map(np.concatenate, zip(*found, strict=True))
+        found, cosines = _neighbours(nodes, nodes)
         rows = np.repeat(np.arange(len(nodes)), NEIGHBOURS)
-        graph = csr_array((cosines.ravel(), (rows, nearest.ravel())), shape=(len(nodes),) * 2)
+        graph = csr_array((cosines.ravel(), (rows, found.ravel())), shape=(len(nodes),) * 2)
         graph = (graph + graph.T)[:size] / (2 * NEIGHBOURS)
 
         zero_shot = _softmax(pool @ scaled_text(task))
@@ -81,24 +80,18 @@ class TransClip(Baseline):
 
     def logits(self, weights: Weights, views: Views) -> np.ndarray:
         features = unit(views["embedding"])
-        nearest, cosines = _neighbours(features, weights["nodes"])
+        found, cosines = _neighbours(features, weights["nodes"])
         # A new image has no incoming edges, so its outgoing ones count twice.
-        votes = np.einsum("in,ink->ik", cosines, weights["assignments"][nearest]) / NEIGHBOURS
+        votes = np.einsum("in,ink->ik", cosines, weights["assignments"][found]) / NEIGHBOURS
         return features @ weights["matrix"] + weights["bias"] + votes
 
 
 def _neighbours(features: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The indices and cosines of each row's nearest nodes, other than copies of itself."""
-    cosines = features @ nodes.T
+    found, cosines = nearest(features, nodes, NEIGHBOURS + MAX_COPIES)
     cosines[cosines > SAME_IMAGE] = -1
-    rows = np.arange(len(features))
-    nearest = np.empty((len(features), NEIGHBOURS), int)
-    closeness = np.empty(nearest.shape, np.float32)
-    for rank in range(NEIGHBOURS):
-        nearest[:, rank] = best = cosines.argmax(axis=1)
-        closeness[:, rank] = cosines[rows, best]
-        cosines[rows, best] = -1
-    return nearest, closeness.clip(min=0)
+    best = np.argsort(-cosines, axis=1, kind="stable")[:, :NEIGHBOURS]
+    return np.take_along_axis(found, best, 1), np.take_along_axis(cosines, best, 1).clip(min=0)
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:

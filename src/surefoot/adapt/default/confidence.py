@@ -1,56 +1,72 @@
 """The chance that an answer is right.
 
-Self-training's own probabilities say only that its labels agree with each other. A small network,
-fitted on simulated tasks whose truth is known, reads the chance from other signs too. It may be
-off on a new task by a shift in log-odds that all rows share. It says how large a shift to expect,
-and held-out examples then narrow that down.
+Self-training's own probabilities say only that its labels agree with each other. A logistic
+regression, fitted on tasks whose truth is known, reads the chance from further statistics too. On
+a new task it is off by some shift in log-odds. A second regression says how large a shift to
+expect, and `Validation` narrows that down.
 """
-
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from surefoot._utils.rows import normalise, pick
-from surefoot.adapt.default.rounds import Array
+from surefoot.adapt.default.regressions import Regression, stacked
+from surefoot.adapt.default.self_training import INPUTS
+from surefoot.adapt.default.signals import SIGNALS
 
-SHIFTS = np.linspace(-6, 6, 240)
+OF_IMAGE = (
+    "margin",  # of the top logit over the second
+    "doubt",  # minus the log of the top softmax probability
+    "name_margin",
+    "debiased_name_margin",
+    "linear_fit_margin",
+    "kernel_fit_margin",
+    "similarity",  # to the nearest example
+)
+CHANCE_INPUTS = (*OF_IMAGE, *INPUTS[:-1])
+SPREAD_INPUTS = ("any_examples", "has_examples", "mean_log_shots", "burstiness", "log_classes")
 SUREST = 1e-4  # no answer is surer than one less this
-TAIL = 6  # degrees of freedom of the belief about the shift: some tasks are unlike any simulated
-TAIL_90 = 1.943  # the scales of that t distribution that leave 5% on each side
 
 
-def judge(signs: Array, network: Mapping[str, Array], xp: Any = np) -> tuple[Array, Array]:
-    """For each row, the log-odds of being right other than by luck, and the log of the doubt.
+def describe_answers(
+    logits: np.ndarray, signals: np.ndarray, similarity: np.ndarray, inputs: np.ndarray
+) -> np.ndarray:
+    """(N, CHANCE_INPUTS) for each row's top class. The shapes are those of `Problem`, `Outcome`."""
+    chosen = logits.argmax(axis=1)
+    signal = {name: signals[:, at].T for at, name in enumerate(SIGNALS)}
 
-    The doubt is how far the shift may reach, down and up, within a 90% interval.
-    """
-    hidden = xp.tanh(signs @ network["hidden"] + network["hidden_bias"])
-    log_odds = hidden @ network["chance"] + signs @ network["direct"] + network["biases"][0]
-    return log_odds, hidden @ network["doubt"] + network["biases"][1:]
+    def margin(values: np.ndarray) -> np.ndarray:
+        others = np.array(values)
+        others[np.arange(len(chosen)), chosen] = -np.inf
+        return pick(values, chosen) - others.max(axis=1)
+
+    odds = np.exp((logits - pick(logits, chosen)[:, None]).clip(-30, None))
+    bias = inputs[:, INPUTS.index("name_bias")]
+    columns = {
+        "margin": np.log(margin(logits).clip(0, 30) + 0.5),
+        "doubt": 2 * np.log(odds.sum(axis=1)),
+        "name_margin": margin(signal["name_logit"]).clip(-2, 2),
+        "debiased_name_margin": margin(signal["name_logit"] - bias).clip(-2, 2),
+        "linear_fit_margin": margin(signal["linear_fit"]).clip(-3, 3),
+        "kernel_fit_margin": margin(signal["kernel_fit"]).clip(-3, 3),
+        "similarity": (4 * similarity - 2) * inputs[0, INPUTS.index("any_examples")],
+    }
+    return np.hstack([stacked(columns, OF_IMAGE), inputs[chosen, :-1]])
 
 
-def chance_log_odds(
-    signs: np.ndarray, network: Mapping[str, np.ndarray], classes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, the log-odds of being right, and the log of the doubt."""
-    log_odds, log_doubt = judge(signs, network)
-    return np.log((classes * np.exp(log_odds.clip(-20, 9)) + 1) / (classes - 1)), log_doubt
+def chance_log_odds(answers: np.ndarray, chance: Regression, classes: int) -> np.ndarray:
+    """The log-odds of being right. The regression gives those of being right other than by luck."""
+    skill = chance(answers)["log_odds"].clip(-20, 9)
+    return np.log((classes * np.exp(skill) + 1) / (classes - 1))
 
 
-def log_likelihoods(log_odds: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """How well each of `SHIFTS` explains which held-out examples were right."""
-    signed = np.where(right, 1, -1)[:, None] * (log_odds[:, None] + SHIFTS)
-    return -weights @ np.logaddexp(0, -signed)
+def spread_inputs(answers: np.ndarray) -> np.ndarray:
+    """(SPREAD_INPUTS,) for a set of answers."""
+    return answers[:, [CHANCE_INPUTS.index(name) for name in SPREAD_INPUTS]].mean(axis=0)
 
 
-def shift_range(log_doubt: np.ndarray, log_likelihood: np.ndarray) -> np.ndarray:
-    """The 5%, 50% and 95% points of the shift, given the rows' doubt and the held-out examples."""
-    scales = np.where(SHIFTS < 0, *np.exp(log_doubt.mean(axis=0))) / TAIL_90
-    log_belief = -(TAIL + 1) / 2 * np.log1p((SHIFTS / scales) ** 2 / TAIL) - np.log(scales)
-    log_belief += log_likelihood
-    weights = np.exp(log_belief - log_belief.max())
-    return np.interp([0.05, 0.5, 0.95], (weights.cumsum() - weights / 2) / weights.sum(), SHIFTS)
+def shift_spread(answers: np.ndarray, spread: Regression) -> float:
+    """The scale of the shift that these answers may share."""
+    return float(np.exp(spread(spread_inputs(answers))["log_spread"]))
 
 
 def probabilities(logits: np.ndarray, chances: np.ndarray) -> np.ndarray:

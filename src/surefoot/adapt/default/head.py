@@ -8,23 +8,27 @@ import numpy as np
 
 from surefoot._utils.chunks import row_slices, sampled_rows
 from surefoot._utils.part import Part
-from surefoot._utils.rows import row_dots, sigmoid
+from surefoot._utils.rows import sigmoid
+from surefoot.adapt.accuracy import Grounds, estimate_accuracy
 from surefoot.adapt.default import storage
-from surefoot.adapt.default.accuracy import estimate_accuracy
-from surefoot.adapt.default.confidence import chance_log_odds, probabilities, shift_range
-from surefoot.adapt.default.fitting import fit_task
-from surefoot.adapt.default.names import names_of
-from surefoot.adapt.default.pool import MAX_POOL
-from surefoot.adapt.default.space import SAME_IMAGE, SHARES, fingerprints, nearest
+from surefoot.adapt.default.confidence import chance_log_odds, probabilities, shift_spread
+from surefoot.adapt.default.drift import drift
+from surefoot.adapt.default.fitting import fit_task, name_logits
+from surefoot.adapt.default.weights import Weights, shipped
+from surefoot.adapt.space import VIEW_WEIGHTS
 from surefoot.adapt.task import Task, Views
 from surefoot.estimate import Estimate
 from surefoot.scores import Scores
 
+MAX_POOL = 6000  # more adds time, and size to the stored model
 ROWS_AT_ONCE = 512
 
 
 class DefaultHead:
     """Learns from class names, examples and the unlabelled pool, in whatever mix there is.
+
+    Args:
+        weights: In place of the shipped ones.
 
     Attributes:
         views: Once fitted, only those that the task had.
@@ -33,38 +37,54 @@ class DefaultHead:
             or if the head was loaded.
     """
 
-    views: tuple[str, ...] = tuple(SHARES)
+    views: tuple[str, ...] = tuple(VIEW_WEIGHTS)
     held_out_: Scores | None = None
 
+    def __init__(self, *, weights: Weights | None = None) -> None:
+        self._weights = weights
+
     def fit(self, task: Task) -> Self:
-        self.views = tuple(view for view in SHARES if view in task.examples)
+        self.views = tuple(view for view in VIEW_WEIGHTS if view in task.examples)
         sample = sampled_rows(len(task.pool[self.views[0]]), MAX_POOL)
         self._task = replace(
             task,
             examples={view: task.examples[view] for view in self.views},
             pool={view: task.pool[view][sample] for view in self.views},
         )
-        self._fitted, held_out = fit_task(self._task)
+        self._fitted, held_out = fit_task(self._task, self._weights or shipped())
         self.held_out_ = None if held_out is None else _scores(held_out, task.classes)
         return self
 
+    @property
+    def example_points(self) -> np.ndarray:
+        """The examples, as `project` gives them."""
+        return self._fitted.readout.examples.gate.examples
+
+    def project(self, views: Views) -> np.ndarray:
+        """The images as points of the head's `Space`."""
+        return self._fitted.space.project(views)
+
     def predict(self, views: Views) -> Scores:
-        result = np.empty((len(views[self.views[0]]), len(self._task.classes)), np.float32)
+        fitted, classes = self._fitted, self._task.classes
+        result = np.empty((len(views[self.views[0]]), len(classes)), np.float32)
         for run in row_slices(len(result), 1, ROWS_AT_ONCE):
-            logits, log_odds, _, _ = self._read(views, run)
-            result[run] = probabilities(logits, sigmoid(log_odds + self._fitted.shift))
-        return _scores(result, self._task.classes)
+            _, logits, answers = self._read(views, run)
+            log_odds = chance_log_odds(answers, fitted.weights.chance, len(classes))
+            result[run] = probabilities(logits, sigmoid(log_odds + fitted.shift))
+        return _scores(result, classes)
 
     def accuracy(self, scores: Scores, views: Views) -> Estimate:
-        runs = (self._read(views, run)[2:] for run in row_slices(len(scores), 1, ROWS_AT_ONCE))
-        log_doubt, prints = map(np.concatenate, zip(*runs, strict=True))
-        shots = np.bincount(self._task.labels, minlength=scores.n_classes)
-        evidence = self._fitted.log_likelihood
-        # Held-out examples cannot narrow the doubt about classes that have only a name.
-        named = np.mean(shots[scores.predictions] == 0)
-        checked, unchecked = shift_range(log_doubt, evidence), shift_range(log_doubt, 0 * evidence)
-        drift = self._fitted.familiar.drift(prints, scores.predictions)
-        return estimate_accuracy(scores, checked + named * (unchecked - checked), drift, shots)
+        runs = (self._read(views, run)[::2] for run in row_slices(len(scores), 1, ROWS_AT_ONCE))
+        points, answers = map(np.concatenate, zip(*runs, strict=True))
+        fitted = self._fitted
+        grounds = Grounds(
+            fitted.validation,
+            examples=self.example_points,
+            shots=np.bincount(self._task.labels, minlength=scores.n_classes),
+            spread=shift_spread(answers, fitted.weights.spread),
+            drift=drift(points, scores.predictions, fitted.readout.points, fitted.labels),
+        )
+        return estimate_accuracy(scores, points, grounds, shift=-fitted.shift)
 
     def with_classes(self, classes: Sequence[str], text: np.ndarray) -> Self:
         task, places = self._task, {name: index for index, name in enumerate(classes)}
@@ -84,32 +104,24 @@ class DefaultHead:
         changed = Task(
             tuple(classes), examples, labels, groups, pool, text, task.logit_scale, prior
         )
-        return type(self)().fit(changed)
+        return type(self)(weights=self._weights).fit(changed)
 
     def to_part(self) -> Part:
         return storage.to_part(self._task, self._fitted)
 
     @classmethod
     def from_part(cls, part: Part) -> Self:
-        head = cls()
-        head._task, head._fitted = storage.from_part(part)
-        head.views = tuple(head._task.examples)
+        head, task, fitted = cls(), storage.task_of(part), storage.fitted_of(part)
+        if fitted is None:
+            return head.fit(task)
+        head._task, head._fitted, head.views = task, fitted, tuple(task.examples)
         return head
 
-    def _read(self, views: Views, run: slice) -> tuple[np.ndarray, ...]:
-        """Logits, the log-odds of being right, the log of the doubt, and fingerprints."""
-        fitted, classes = self._fitted, len(self._task.classes)
+    def _read(self, views: Views, run: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Some images' points, their logits, and what `describe_answers` says of them."""
         views = {view: views[view][run] for view in self.views}
-        joined, remoteness = fitted.space.join(views)
-        mapped, prints = fitted.linear(joined), fingerprints(joined)
-        if len(fitted.prints):
-            match, distance = nearest(prints, fitted.prints)
-            sameness = (2 - distance / SAME_IMAGE).clip(0, 1)
-            mapped[:, :classes] -= sameness[:, None] * fitted.own_votes[match]
-        names = fitted.name_trust * names_of(self._task, views)
-        names, sides = fitted.sides(joined, row_dots(joined, joined), names)
-        logits, signs = fitted.readout(mapped, names, sides, remoteness)
-        return logits, *chance_log_odds(signs, fitted.judge, classes), prints
+        points = self.project(views)
+        return points, *self._fitted.readout(points, name_logits(self._task, views))
 
 
 def _scores(chances: np.ndarray, classes: Sequence[str]) -> Scores:

@@ -1,37 +1,51 @@
 """The stored form of the default head: its function, and the task that new classes need."""
 
-from dataclasses import fields, is_dataclass
-from typing import Any, get_origin
-
 import numpy as np
 
 from surefoot._utils.part import Part
 from surefoot.adapt.default.fitting import Fitted
+from surefoot.adapt.default.readout import Readout
+from surefoot.adapt.default.weights import Weights
+from surefoot.adapt.space import Space
 from surefoot.adapt.task import Task
+from surefoot.adapt.validation import Validation
 
 FEATURES = np.float16  # as in the feature cache
 
 
 def to_part(task: Task, fitted: Fitted) -> Part:
-    arrays = {"labels": task.labels, "groups": task.groups, "text": task.text, "prior": task.prior}
+    """The task, with the function as its part "fitted"."""
+    arrays = {"labels": task.labels, "groups": task.groups, "text": task.text}
+    if task.prior is not None:
+        arrays["prior"] = task.prior
     for side, views in (("examples", task.examples), ("pool", task.pool)):
-        arrays |= {f"{side}.{view}": rows.astype(FEATURES) for view, rows in views.items()}
+        arrays |= {f"{side}.{view}": _compact(rows) for view, rows in views.items()}
     settings = {
         "classes": list(task.classes),
         "views": list(task.examples),
         "logit_scale": float(task.logit_scale),
     }
-    present = {name: array for name, array in arrays.items() if array is not None}
-    return Part("auto", settings, present | _flattened(fitted, "fitted"))
+    function = Part(
+        "self-trained",
+        {"weights": fitted.weights.to_record(), "shift": fitted.shift},
+        {"labels": fitted.labels},
+        {
+            "space": fitted.space.to_part(),
+            "readout": fitted.readout.to_part(),
+            "validation": fitted.validation.to_part(),
+        },
+    )
+    return Part("auto", settings, arrays, {"fitted": function})
 
 
-def from_part(part: Part) -> tuple[Task, Fitted]:
+def task_of(part: Part) -> Task:
+    """The task, which every format holds under the same keys."""
     arrays, settings = part.arrays, part.settings
     examples, pool = (
         {view: arrays[f"{side}.{view}"] for view in settings["views"]}
         for side in ("examples", "pool")
     )
-    task = Task(
+    return Task(
         tuple(settings["classes"]),
         examples,
         arrays["labels"],
@@ -41,22 +55,24 @@ def from_part(part: Part) -> tuple[Task, Fitted]:
         settings["logit_scale"],
         arrays.get("prior"),
     )
-    return task, _rebuilt(Fitted, arrays, "fitted")
 
 
-def _flattened(value: Any, name: str) -> dict[str, np.ndarray]:
-    """The arrays in nested dataclasses and dictionaries, under dotted names."""
-    if isinstance(value, np.ndarray):
-        return {name: np.ascontiguousarray(value)}
-    members = vars(value) if is_dataclass(value) else value
-    nested = (_flattened(member, f"{name}.{key}") for key, member in members.items())
-    return {key: array for arrays in nested for key, array in arrays.items()}
+def fitted_of(part: Part) -> Fitted | None:
+    """The function. None for format 1, whose head is fitted again from its task."""
+    if "fitted" not in part.parts:
+        return None
+    function = part.parts["fitted"]
+    return Fitted(
+        Space.from_part(function.parts["space"]),
+        Readout.from_part(function.parts["readout"]),
+        Weights.from_record(function.settings["weights"]),
+        Validation.from_part(function.parts["validation"]),
+        function.arrays["labels"],
+        function.settings["shift"],
+    )
 
 
-def _rebuilt(kind: Any, arrays: dict[str, np.ndarray], name: str) -> Any:
-    if get_origin(kind) is dict:
-        start = f"{name}."
-        return {key.removeprefix(start): x for key, x in arrays.items() if key.startswith(start)}
-    if isinstance(kind, type) and is_dataclass(kind):
-        return kind(*(_rebuilt(f.type, arrays, f"{name}.{f.name}") for f in fields(kind)))
-    return arrays[name]
+def _compact(rows: np.ndarray) -> np.ndarray:
+    """In half precision, unless a user's own embeddings lie outside its range."""
+    largest = np.abs(rows).max(initial=0)
+    return rows.astype(FEATURES if largest == 0 or 1e-2 < largest < 6e4 else np.float32)

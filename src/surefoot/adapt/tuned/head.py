@@ -8,13 +8,11 @@ import numpy as np
 
 from surefoot._utils.part import Part
 from surefoot._utils.rows import unit
-from surefoot.adapt.task import Task, Views, is_mixed
-from surefoot.adapt.tuned.gate import Gate
-from surefoot.adapt.zero_shot import ZeroShot, zero_shot_logits
+from surefoot.adapt.embedding_head import EmbeddingHead
+from surefoot.adapt.gate import Gate
+from surefoot.adapt.task import Task, Views, is_mixed, zero_shot_logits
 from surefoot.calibrate.dac import DistanceAware, scale_rows
 from surefoot.scores import Scores
-
-_STORED = ("frozen", "frozen_base", "tuned_base", "examples", "labels", "groups")
 
 
 class TunedText(Protocol):
@@ -31,7 +29,7 @@ class TunedText(Protocol):
         """(N, C) between unit images and their own embeddings of the classes."""
 
 
-class TunedHead(ZeroShot):
+class TunedHead(EmbeddingHead):
     """Cosines with tuned class names, then the gate if only some have examples, then DAC.
 
     Attributes:
@@ -41,10 +39,9 @@ class TunedHead(ZeroShot):
     """
 
     name: ClassVar[str] = "tuned"
-    side: TunedText
 
-    def __init__(self, *, dac: bool = True) -> None:
-        self.dac = dac
+    def __init__(self, side: TunedText, *, dac: bool = True) -> None:
+        self.side, self.dac = side, dac
 
     def fit(self, task: Task) -> Self:
         """Take a task whose text and examples went through the tuned towers."""
@@ -84,17 +81,27 @@ class TunedHead(ZeroShot):
 
     def to_part(self) -> Part:
         part = super().to_part()
-        arrays = {name: getattr(self, f"{name}_") for name in _STORED}
+        arrays = {
+            "frozen": self.frozen_,
+            "frozen_base": self.frozen_base_,
+            "tuned_base": self.tuned_base_,
+            "examples": self.examples_,
+            "labels": self.labels_,
+            "groups": self.groups_,
+        }
         if self._gate:
             arrays["gate"] = self._gate.weights
         settings = part.settings | {"base": self.base_, "dac": self.dac}
         return replace(part, settings=settings, arrays=part.arrays | arrays)
 
     @classmethod
-    def from_part(cls, part: Part) -> Self:
-        head = super().from_part(part)
-        vars(head).update({f"{name}_": part.arrays[name] for name in _STORED})
-        head.base_, head.dac = part.settings["base"], part.settings["dac"]
+    def from_part(cls, part: Part, side: TunedText) -> Self:
+        """Rebuild what `to_part` stored, around the model's text side."""
+        head, arrays = cls(side, dac=part.settings["dac"])._restore(part), part.arrays
+        head.base_, head.frozen_ = part.settings["base"], arrays["frozen"]
+        head.frozen_base_, head.tuned_base_ = arrays["frozen_base"], arrays["tuned_base"]
+        head.examples_, head.labels_ = arrays["examples"], arrays["labels"]
+        head.groups_ = arrays["groups"]
         return head._prepare(part.arrays.get("gate"))
 
     def _prepare(self, gate_weights: np.ndarray | None = None) -> Self:

@@ -7,9 +7,8 @@ import numpy as np
 
 from surefoot import calibrate, metrics
 from surefoot._utils.rows import unit
-from surefoot.adapt.task import Views
+from surefoot.adapt.task import Views, zero_shot_logits
 from surefoot.adapt.tuned.head import TunedHead
-from surefoot.adapt.zero_shot import zero_shot_logits
 from surefoot.benchmark.base_to_new.split import Split
 from surefoot.classifier import Classifier, Model
 from surefoot.classifier.methods import PROMPT_TUNERS

@@ -1,7 +1,7 @@
 """Whether an image belongs to the classes with examples or to those with only a name.
 
-Tuning raises the logits of the classes it saw, so they cannot be compared with the others'. The
-gate reads instead the frozen names, and how near the image lies to an example.
+What was learned from examples cannot be compared with what a name says. The gate reads instead the
+frozen names, and how near the image lies to an example. Every head weighs the two kinds with it.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from surefoot._utils.chunks import LARGE_CHUNK_CELLS, row_slices
+from surefoot.adapt.neighbours import nearest
 
 ZERO_SHOT = np.array([1.0, 0.0, 0.0])  # the weights at which the gate is the frozen model's
 PULL = np.array([5.0, 0.1, 5.0])  # towards those; nearness varies least, so its weight is freest
@@ -24,7 +25,7 @@ class Gate:
 
     Attributes:
         taught: (C,) whether each class has examples. Some do, and some do not.
-        examples: (n, width) unit image embeddings.
+        examples: (n, width) their features, at unit length.
         weights: Of the frozen model's log-odds, of nearness to an example, and of 1.
     """
 
@@ -58,15 +59,25 @@ class Gate:
         # fit cannot see. Going half way keeps its mean gain, and most of the loss is avoided.
         return cls(taught, examples, (weights + ZERO_SHOT) / 2)
 
+    @classmethod
+    def of_names(cls, taught: np.ndarray) -> Self:
+        """The gate that leaves each side its zero-shot probability."""
+        return cls(taught, np.zeros((0, 0), np.float32), ZERO_SHOT)
+
+    def log_odds(self, frozen_logits: np.ndarray, images: np.ndarray) -> np.ndarray:
+        """Of one taught class against one with only a name, for each unit row of `images`."""
+        by_names, by_nearness, offset = self.weights
+        odds = by_names * _log_odds(frozen_logits, self.taught) + offset
+        if by_nearness:
+            odds += by_nearness * _nearness(nearest(images, self.examples, 1)[1])
+        return odds
+
     def share_out(
         self, logits: np.ndarray, frozen_logits: np.ndarray, images: np.ndarray
     ) -> np.ndarray:
         """Log-probabilities: the gate's between the sides, and those of `logits` within each."""
-        by_names, by_nearness, offset = self.weights
-        odds = by_names * _log_odds(frozen_logits, self.taught) + offset
+        odds = self.log_odds(frozen_logits, images)
         odds += np.log(self.taught.sum() / (~self.taught).sum())
-        for rows in row_slices(len(images), len(self.examples), LARGE_CHUNK_CELLS):
-            odds[rows] += by_nearness * _nearness(images[rows] @ self.examples.T)
         shared = np.empty_like(logits)
         for side, against in (self.taught, -odds), (~self.taught, odds):
             total = np.logaddexp.reduce(logits[:, side], axis=1) + np.logaddexp(0, against)

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 
 from surefoot._utils.rows import unit
-from surefoot.adapt.tuned.gate import ZERO_SHOT, Gate
+from surefoot.adapt.gate import ZERO_SHOT, Gate
 
 TAUGHT = np.arange(8) < 4
 

@@ -1,0 +1,59 @@
+"""Fit the schedule by gradient descent through all the rounds of self-training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from recipes.head.trials import Trial
+from surefoot.adapt.default.regressions import Regression
+from surefoot.adapt.default.self_training import INPUTS, OUTPUTS, self_train
+
+# A schedule that already works fairly well. The other outputs start at 0.
+START = {
+    "name_probability": 0.3,
+    "kernel_fit": -0.7,
+    "name_error": -0.3,
+    "burst_name_logit": 0.1,
+    "burst_kernel_fit": 0.1,
+    "gate": 1.0,
+    "unfamiliarity": 0.5,
+    "image_votes": 0.7,
+    "burst_votes": 0.7,
+    "name_debiasing": 0.6,
+    "balancing": 0.3,
+}
+BATCH, LEARNING_RATE, WEIGHT_DECAY, MAX_GRADIENT = 8, 0.02, 0.002, 0.7
+POWER = 0.5  # of the generalised cross-entropy: at 0 it is the log loss, and at 1 the error rate
+BALANCED_SHARE = 0.3  # of the loss, in which every class counts alike however rare it is
+EASY = 0.25  # added to a trial's loss before its logarithm, so that easy tasks count too
+
+
+def loss_of(trial: Trial, schedule: Regression) -> torch.Tensor:
+    """How badly the schedule labels the trial's images."""
+    truth = trial.truth
+    logits = self_train(trial.problem, schedule, torch).logits[-len(truth) :]
+    chances = logits.softmax(dim=1)[torch.arange(len(truth)), truth]
+    rarity = 1 / (torch.bincount(truth)[truth] + 3)
+    weights = (1 - BALANCED_SHARE) / len(truth) + BALANCED_SHARE * rarity / rarity.sum()
+    return torch.log(EASY + weights @ (1 - (chances + 1e-4) ** POWER) / POWER)
+
+
+def fit_schedule(trials: Sequence[Trial], steps: int) -> Regression:
+    """Adam, with each trial's gradient clipped: now and then one is huge."""
+    weights = torch.zeros(len(INPUTS), len(OUTPUTS), requires_grad=True)
+    intercept = torch.tensor([START.get(name, 0.0) for name in OUTPUTS], requires_grad=True)
+    schedule, parameters = Regression(INPUTS, OUTPUTS, weights, intercept), [weights, intercept]
+    optimiser, random = torch.optim.Adam(parameters, betas=(0.9, 0.99)), np.random.default_rng(0)
+    for step in range(steps):
+        weights.grad, intercept.grad = WEIGHT_DECAY * weights.detach(), torch.zeros_like(intercept)
+        for index in random.integers(len(trials), size=BATCH):
+            gradients = torch.autograd.grad(loss_of(trials[index], schedule), parameters)
+            size = float(torch.nn.utils.get_total_norm(gradients))
+            weights.grad += gradients[0] / (BATCH * max(1, size / MAX_GRADIENT))
+            intercept.grad += gradients[1] / (BATCH * max(1, size / MAX_GRADIENT))
+        optimiser.param_groups[0]["lr"] = (
+            LEARNING_RATE * min(1, (step + 1) / 10) * (1 - step / steps)
+        )
+        optimiser.step()
+    return Regression(INPUTS, OUTPUTS, weights.detach(), intercept.detach())
