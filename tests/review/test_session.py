@@ -9,12 +9,13 @@ import pytest
 from browsing import HOSTILE_CLASSES
 from PIL import Image
 
-from surefoot import InputError
+from surefoot import InputError, Scores
 from surefoot.io.images.examples import read_examples
 from surefoot.io.runs import read_run
 from surefoot.io.store import atomic
 from surefoot.io.tables.files import read_text_columns, rewrite_table
 from surefoot.review import Review
+from surefoot.review.questions import Questions
 
 
 def answer(review, count, truth, **how):
@@ -41,9 +42,22 @@ def test_suggestions_alternate_with_random_draws(review, fitted):
     assert sorted(review.next(99)) == sorted(fitted[1].paths)
 
 
-def test_every_open_image_is_as_likely_to_be_drawn(review, fitted):
-    from surefoot.review.questions import Questions
+def test_a_rare_class_and_a_strange_image_are_asked_about_early(fitted):
+    logits = np.tile([4.0, 0, -9], (1000, 1)) + np.random.default_rng(0).normal(0, 1, (1000, 3))
+    logits[700] = [6, -9, 1]  # the likeliest of the third class, though not in doubt
+    columns = {"novelty": np.eye(1000)[900], "reviewed": np.arange(1000) < 2}
+    logits[:2] = 50 * np.eye(3)[:2]
+    run = replace(
+        fitted[1].run(),
+        paths=list(map(str, range(1000))),
+        scores=Scores.from_logits(logits),
+        columns=columns,
+    )
+    queue = Questions(run, np.arange(1000.0)).queue(["0", "1"], 0, 12, audit=False)
+    assert {"700", "900"} <= {question.path for question in queue}
 
+
+def test_every_open_image_is_as_likely_to_be_drawn(review, fitted):
     run, done = review.source.run, fitted[1].paths[:30]
     firsts = [
         Questions(run, np.random.default_rng(seed).random(36)).queue(done, 0, 1, audit=True)[0]

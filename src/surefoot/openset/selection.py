@@ -36,3 +36,21 @@ def choose_to_label(
             chosen.append(best)
             covered, gains[best] = np.maximum(covered, cover[best]), 0
     return np.array(chosen, np.int64)
+
+
+def likeliest_of_unseen(scores: Scores, labelled: np.ndarray) -> np.ndarray:
+    """For each class that no `labelled` row has, the row most likely to be one. The best first.
+
+    Coverage passes over a class of a few images, whose label would do little for the others.
+    """
+    (unseen,) = np.nonzero(
+        np.bincount(scores.predictions[labelled], minlength=scores.n_classes) == 0
+    )
+
+    def best(chunk: Scores, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        chances = chunk.probabilities[:, unseen] * ~labelled[rows, None]
+        return rows.start + chances.argmax(axis=0), chances.max(axis=0)
+
+    rows, chances = map(np.array, zip(*scores.map_chunks(best), strict=True))
+    winners = rows[chances.argmax(axis=0), np.arange(len(unseen))]
+    return winners[np.argsort(-chances.max(axis=0), kind="stable")]

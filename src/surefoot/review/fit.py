@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.review.answers import Answers
-from surefoot.review.questions import Questions
+from surefoot.review.answers import Answers, Prediction
+from surefoot.review.questions import Question, Questions
 
 
 @dataclass(frozen=True)
@@ -47,3 +47,15 @@ class Fit:
             label = answers.renamed(scores.classes[column], len(self.renames))
             likely[label] = likely.get(label, 0) + float(probabilities[column])
         return likely
+
+    def prediction(self, question: Question, answers: Answers, fingerprint: str) -> Prediction:
+        """What is recorded with the answer to a question, in the review of that run."""
+        ((label, confidence),) = self.likeliest(question.path, answers, 1).items()
+        return Prediction(
+            label=label,
+            confidence=confidence,
+            run=fingerprint,
+            learned=len(self.learned),
+            chance=question.chance,
+            discarded=bool(self.questions.discarded[self.questions.rows[question.path]]),
+        )

@@ -36,9 +36,11 @@ class Learner:
         self._source, self._store, self._options = source, store, options
         self._draws = np.random.default_rng(seed).random(len(source.rows))
         self._refitting = threading.Lock()
-        self._original = source.run and Fit(self._questions(source.run))
+        self._original = Fit(self._questions(source.run)) if source.run else None
         earlier = self._earlier_refit()
         self._latest = self.published = earlier or self._original
+        # Once every image has had the full pass, a cascade would only add work.
+        self._all_encoded = bool(earlier and earlier.questions.run.settings.get("cascade") is False)
         self.table: Path | None = store.folder / TABLE if earlier else source.table
 
     @property
@@ -51,7 +53,8 @@ class Learner:
     @property
     def settings(self) -> dict[str, Any]:
         with self._store.current() as answers:
-            return current_settings(self._source, self._options, answers)
+            settings = current_settings(self._source, self._options, answers)
+        return settings | ({"cascade": False, "fast": False} if self._all_encoded else {})
 
     def lag(self, fit: Fit | None) -> int:
         """How many answers a fit is behind. Other classes or options count as `REFIT_EVERY`."""
@@ -59,7 +62,9 @@ class Learner:
             if fit is None:
                 return REFIT_EVERY
             classes = set(fit.questions.run.scores.classes)
-            changed = classes != set(answers.classes) or fit.options != self._options
+            ignored = {"target_accuracy": None}  # a stopping rule needs no new classifier
+            same_options = fit.options | ignored == self._options | ignored
+            changed = classes != set(answers.classes) or not same_options
             return max(fit.unlearned(answers), changed * REFIT_EVERY)
 
     def can_refit(self) -> bool:
@@ -79,6 +84,7 @@ class Learner:
         classifier = Classifier.from_origin(self.settings, ())
         with closing(classifier.encode(self._source.listing)) as batches:
             yield from batches
+        self._all_encoded = True
 
     def refit(self, sample: Sequence[str] | None = None) -> Predictions:
         """Fit to the answers and write the results. On a random `sample`, nothing is written."""

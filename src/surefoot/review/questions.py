@@ -10,8 +10,14 @@ import numpy as np
 from surefoot.estimate.missed import Discards
 from surefoot.io.paths import as_text
 from surefoot.io.runs import Run
+from surefoot.openset.selection import likeliest_of_unseen
 
-DRAW_EVERY = 3  # one question in so many is drawn at random
+# The kinds of question in turn. A third are drawn at random, to measure. The others are chosen: to
+# teach the most, to find a class that has no image yet, or to find one that nobody named.
+TURNS = (
+    *("teach", "teach", "draw", "teach", "unseen", "draw"),
+    *("teach", "teach", "draw", "teach", "novel", "draw"),
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Questions:
         self._sizes = np.bincount(self.bursts)
         self._by_burst = np.argsort(self.bursts, kind="stable")
         self._starts = self._sizes.cumsum() - self._sizes
-        self._drawn = np.argsort(draws, kind="stable")
+        self._draws = draws
 
     def open_rows(self, done: Iterable[str]) -> np.ndarray:
         """(N,) whether each row's burst is still without an answer."""
@@ -58,13 +64,14 @@ class Questions:
         """The next questions, after `asked` earlier ones. In an audit, all are drawn."""
         is_open, queue = self.open_rows(done), list[Question]()
         left = int(is_open.sum())
-        drawn, chosen = _open_among(self._drawn, is_open), _open_among(self._chosen, is_open)
+        streams = {kind: _open_among(order, is_open) for kind, order in self._orders.items()}
         while left and len(queue) < count:
-            draw = audit or (asked + len(queue)) % DRAW_EVERY == DRAW_EVERY - 1
-            row = next(drawn if draw else chosen)
+            kind = "draw" if audit else TURNS[(asked + len(queue)) % len(TURNS)]
+            row = next(chain(streams[kind], streams["teach"]))
             frames = self.frames(row)
             key = self._key_frames[self.bursts[row]]
-            queue.append(Question(self.run.paths[key], len(frames) / left if draw else None))
+            chance = len(frames) / left if kind == "draw" else None
+            queue.append(Question(self.run.paths[key], chance))
             is_open[frames], left = False, left - len(frames)
         return queue
 
@@ -80,6 +87,14 @@ class Questions:
     def column(self, name: str) -> np.ndarray:
         """One of the run's masks. All false if it has none."""
         return np.asarray(self.run.columns.get(name, np.zeros(len(self.rows), bool)))
+
+    @cached_property
+    def cameras(self) -> tuple[list[str], np.ndarray]:
+        """Their names, and each row's place among those. -1 in a run without cameras."""
+        if "camera" not in self.run.columns:
+            return [], np.full(len(self.rows), -1)
+        names, places = np.unique(self.run.columns["camera"], return_inverse=True)
+        return names.tolist(), places
 
     @cached_property
     def discards(self) -> Discards | None:
@@ -103,7 +118,16 @@ class Questions:
         return rows[np.lexsort((scores.confidence[rows], scores.predictions[rows]))]
 
     @cached_property
-    def _chosen(self) -> np.ndarray:
+    def _orders(self) -> dict[str, np.ndarray]:
+        run = self.run
+        return {
+            "draw": np.argsort(self._draws, kind="stable"),
+            "teach": self._most_useful(),
+            "unseen": likeliest_of_unseen(run.scores, run.labelled),
+            "novel": np.argsort(-run.columns.get("novelty", np.zeros(0)), kind="stable"),
+        }
+
+    def _most_useful(self) -> np.ndarray:
         """The run's suggestions, in turn with any rows that its target recall needs checked."""
         suggested = np.array(self.run.label_next, int)
         least_sure = np.argsort(self.run.scores.confidence, kind="stable")

@@ -189,15 +189,7 @@ class Review:
         fit = self.learner.fit
         if name not in self._offered or fit is None or name not in fit.questions.rows:
             return None
-        ((label, confidence),) = fit.likeliest(name, answers, 1).items()
-        return Prediction(
-            label=label,
-            confidence=confidence,
-            run=self.source.fingerprint,
-            learned=len(fit.learned),
-            chance=self._offered[name].chance,
-            discarded=bool(fit.questions.discarded[fit.questions.rows[name]]),
-        )
+        return fit.prediction(self._offered[name], answers, self.source.fingerprint)
 
     def _name(self, path: FilePath) -> str:
         name, source = os.fspath(path), self.source

@@ -1,7 +1,7 @@
 """How good the labels are now, and whether that meets the user's targets."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,11 +25,13 @@ class Standing:
 
     Attributes:
         accuracy: With its 90% interval. Its evidence has the cause "measured" once it is.
+        floor: The highest target accuracy that counts as reached.
         missed: With a background class, the share of all else that is taken for it unchecked.
         reached: For "accuracy" and "recall", if they have a target: whether it is safely met.
     """
 
     accuracy: Estimate
+    floor: float
     missed: Estimate | None
     reached: dict[str, bool]
 
@@ -49,7 +51,7 @@ def assess(fit: Fit, answers: Answers, fingerprint: str, settings: dict[str, Any
         for metric, bound in (("accuracy", floor), ("recall", 1 - ceiling))
         if (target := settings.get(f"target_{metric}"))
     }
-    return Standing(accuracy, missed, reached)
+    return Standing(accuracy, floor, missed, reached)
 
 
 def _accuracy(fit: Fit, asked: Asked, settled: np.ndarray) -> tuple[Estimate, float]:
@@ -96,7 +98,7 @@ def _missed(
     if measured.high > stated.high and measured.value <= stated.high:
         return stated, ceiling
     reason = f"Measured on {count(len(drawn), 'random draw')} from the background."
-    return Estimate(*measured.bounds().values(), _measured(reason)), ceiling
+    return replace(measured, evidence=_measured(reason)), ceiling
 
 
 def _mask(fit: Fit, names: Iterable[str]) -> np.ndarray:

@@ -75,30 +75,39 @@ def again(review: Review, undone: Action) -> Json | None:
 
 
 def grid(review: Review, group: str, count: int) -> Json:
-    """The next open images of a group, such as "class:fox", "camera:A3" or "unknown"."""
+    """The next open images of a group, such as "class:fox" or "camera:A3"."""
     with review.store.current() as answers:
         if (fit := review.learner.fit) is None:
             return {"groups": [], "items": []}
-        questions = fit.questions
-        rows = questions.open_key_frames(review.source.done(answers.labels))
-        names_by = {"class": np.array(fit.classes(answers))[questions.run.scores.predictions[rows]]}
-        if "camera" in questions.run.columns:
-            names_by["camera"] = questions.run.columns["camera"][rows]
+        rows = fit.questions.open_key_frames(review.source.done(answers.labels))
+        groupings = {
+            kind: (names, codes[rows]) for kind, (names, codes) in _groupings(fit, answers).items()
+        }
         groups = [
-            {"id": f"{kind}:{name}", "kind": kind, "name": name, "count": size}
-            for kind, names in names_by.items()
-            for name, size in sorted(Counter(names.tolist()).items())
+            {"id": f"{kind}:{names[code]}", "kind": kind, "name": names[code], "count": size}
+            for kind, (names, codes) in groupings.items()
+            for code, size in enumerate(np.bincount(codes[codes >= 0]).tolist())
+            if size
         ]
-        for mask, name in (("unknown", "Unknown"), ("check", "To check")):
-            if size := int(questions.column(mask)[rows].sum()):
-                groups.append({"id": mask, "kind": "flag", "name": name, "count": size})
-        group = group or next(
-            (f"class:{name}" for name, _ in Counter(names_by["class"].tolist()).most_common(1)), ""
-        )
+        if not group and groups:
+            group = max(groups, key=lambda one: (one["kind"] == "class", one["count"]))["id"]
         kind, _, name = group.partition(":")
-        wanted = names_by[kind] == name if kind in names_by else questions.column(kind)[rows] == 1
-        names = [questions.run.paths[row] for row in rows[wanted][:count]]
-        return {"groups": groups, "group": group, "items": [_item(n, fit, answers) for n in names]}
+        names, codes = groupings.get(kind, ([], rows))
+        wanted = rows[codes == names.index(name)][:count] if name in names else ()
+        items = [_item(fit.questions.run.paths[row], fit, answers) for row in wanted]
+        return {"groups": groups, "group": group, "items": items}
+
+
+def _groupings(fit: Fit, answers: Answers) -> dict[str, tuple[list[str], np.ndarray]]:
+    """For each kind of group: their names, and each row's place among those, or -1."""
+    questions = fit.questions
+    classes, merged = np.unique(fit.classes(answers), return_inverse=True)
+    return {
+        "unknown": (["unknown"], questions.column("unknown") - 1),
+        "check": (["to check"], questions.column("check") - 1),
+        "class": (classes.tolist(), merged[questions.run.scores.predictions]),
+        "camera": questions.cameras,
+    }
 
 
 def history(review: Review, group: str, start: int, count: int) -> Json:
@@ -152,14 +161,12 @@ def _cell(fit: Fit, column: str, row: int) -> Any:
 
 def _figure(estimate: Estimate) -> Json:
     evidence = estimate.evidence
-    told = evidence and evidence.cause == "measured"
+    basis = f"An estimate. {MIN_TRIALS} answers start to measure it."
     return estimate.bounds() | {
         "text": words.share(estimate.value),
         "span": words.span(estimate.low, estimate.high),
-        "cause": evidence.cause if evidence else "none",
-        "basis": evidence.reason
-        if told
-        else f"An estimate. {MIN_TRIALS} answers start to measure it.",
+        "cause": evidence and evidence.cause,
+        "basis": evidence.reason if evidence and evidence.cause == "measured" else basis,
     }
 
 

@@ -5,7 +5,7 @@ import { isClass, showLikely } from "./picker.js";
 import { isBroken, isLoaded } from "./pictures.js";
 import { Tiles } from "./tiles.js";
 
-const HEADINGS = { flag: "Flagged", class: "Classes", camera: "Cameras" };
+const HEADINGS = { unknown: "Like no class", check: "Under the target", class: "Classes", camera: "Cameras" };
 const tiles = new Tiles($("grid-tiles"));
 const corrections = new Map();
 let group = "";
