@@ -65,7 +65,7 @@ def test_the_estimate_shows_a_first_stage_that_has_gone_wrong(classifier, many, 
     model = classifier.fit(colours / "train", unlabelled=many).model_
     sound = classifier.predict(colours / "test").estimated_accuracy
     student = model.cascade.student
-    student = replace(student, weights=student.weights[:, [1, 0, 2, 3]], min_margin=-1)
+    student = replace(student, weights=student.weights[:, [1, 0, 2, 4, 3, 5, 6]], min_margin=-1)
     broken = replace(model, cascade=replace(model.cascade, student=student))
     estimate = classifier._with_model(broken).predict(colours / "test").estimated_accuracy
     assert estimate.value < sound.value - 0.4

@@ -78,7 +78,9 @@ def test_the_share_sent_on_is_that_of_fits_without_each_image():
         kernel = np.exp(others @ others.T - 1) + student.RIDGE * np.eye(59)
         weights = np.linalg.solve(kernel, np.delete(targets, row, 0) - targets.mean(axis=0))
         scores = np.exp(others @ own - 1) @ weights + targets.mean(axis=0)
-        margin = model._margins(np.r_[scores, 0][None], (others @ own).max(keepdims=True))
+        margin = model._margins(
+            student._Outputs(scores[None], None, np.zeros(1)), (others @ own).max(keepdims=True)
+        )
         refused += margin[0] <= model.min_margin + 1e-4
     assert refused == round(60 * model.sent_on) > 0
 

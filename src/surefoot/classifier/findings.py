@@ -11,6 +11,7 @@ from surefoot.scores import Scores
 # An example is suspect if, held out, another class is this many times as likely as its label.
 SUSPECT_ODDS = 10
 EXAMPLES_PER_BIN = 12
+MAX_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,18 @@ class Suspect:
 
 def reliability(held_out: Scores | None, labels: np.ndarray) -> tuple[metrics.ReliabilityBin, ...]:
     """Confidence against accuracy, on the examples that could be held out."""
-    rows = np.bincount(labels)[labels] > 1
-    bins = min(int(rows.sum()) // EXAMPLES_PER_BIN, 10)
-    if held_out is None or not bins:
+    if held_out is None:
         return ()
-    return metrics.reliability(held_out[rows], labels[rows], bins, binning="mass")
+    rows = _was_held_out(held_out, labels)
+    bins = min(int(rows.sum()) // EXAMPLES_PER_BIN, MAX_BINS)
+    return metrics.reliability(held_out[rows], labels[rows], bins, binning="mass") if bins else ()
 
 
 def suspects(held_out: Scores | None, labels: np.ndarray, paths: list[str]) -> list[Suspect]:
     """Examples that look mislabelled, the clearest first."""
     if held_out is None:
         return []
-    log_odds = -held_out.shifted_logit_of(labels)
-    # Holding out a class's only example leaves nothing to compare it with.
-    log_odds[np.bincount(labels)[labels] < 2] = 0
+    log_odds = -held_out.shifted_logit_of(labels) * _was_held_out(held_out, labels)
     classes = held_out.classes
     return [
         Suspect(
@@ -57,3 +56,8 @@ def suspects(held_out: Scores | None, labels: np.ndarray, paths: list[str]) -> l
         for row in np.argsort(-log_odds, kind="stable")
         if log_odds[row] > np.log(SUSPECT_ODDS)
     ]
+
+
+def _was_held_out(held_out: Scores, labels: np.ndarray) -> np.ndarray:
+    """A class cannot spare its only example, and a head gives even scores where it has none."""
+    return (np.bincount(labels)[labels] > 1) & (np.ptp(held_out.logits, axis=1) > 0)

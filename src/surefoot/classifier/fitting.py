@@ -11,6 +11,7 @@ from surefoot import progress
 from surefoot._utils.labels import match_label, some
 from surefoot._utils.priors import parse_prior
 from surefoot.adapt import Head
+from surefoot.adapt.default.head import MAX_POOL
 from surefoot.adapt.task import Task, Views, spread_over_classes
 from surefoot.classifier import cascade, findings, methods, precision, tuning
 from surefoot.classifier.examples import EncodedExamples, check_count, encode_examples
@@ -31,9 +32,6 @@ from surefoot.errors import InputError
 from surefoot.io.images.examples import Examples
 from surefoot.openset.novelty import Novelty
 from surefoot.scores import Scores
-
-# A larger pool adds little to a head, and would make time and memory grow with the folder.
-MAX_POOL = 10_000
 
 
 def fit_model(
@@ -178,9 +176,12 @@ class _Fit:
                 head = methods.create_head(settings.method, pid=settings.pid).fit(task)
         # A tuned tower's features are not those of `task`.
         novelty = Novelty.fit(task) if towers == self.encoder.towers else None
+        # Fewer images than classes teach a head nothing.
+        is_used = methods.TABLE[settings.method].uses_pool and len(pool.rows) >= len(task.classes)
+        used = len(pool.rows) if is_used else 0
         origin = settings.to_origin() | {
             "examples": taught.to_origin(),
-            "unlabelled": len(pool.rows),
+            "unlabelled": used,
         }
         return Model(task.classes, towers, head, text, novelty, origin)
 

@@ -21,11 +21,13 @@ class Method:
     Attributes:
         head: What it fits on cached features. None for a prompt tuner, which trains the encoders.
         from_names: It needs no examples.
+        uses_pool: It learns from unlabelled images.
         reads_ssl: It reads the self-supervised encoder too.
     """
 
     head: type[FewShotHead] | None
     from_names: bool = False
+    uses_pool: bool = False
     reads_ssl: bool = False
 
     @property
@@ -35,25 +37,23 @@ class Method:
 
 
 TABLE = {
-    "auto": Method(DefaultHead, from_names=True, reads_ssl=True),
+    "auto": Method(DefaultHead, from_names=True, uses_pool=True, reads_ssl=True),
     "zero-shot": Method(ZeroShot, from_names=True),
     "linear-probe": Method(LinearProbe),
     "tip-adapter": Method(TipAdapter),
     "gda": Method(Gda),
     "proker": Method(ProKeR),
-    "transclip": Method(TransClip, from_names=True),
+    "transclip": Method(TransClip, from_names=True, uses_pool=True),
     "clip-adapter": Method(ClipAdapter),
     "tip-adapter-f": Method(TipAdapterF),
-    "svl-adapter": Method(SvlAdapter, from_names=True, reads_ssl=True),
-    "svl-adapter-auto": Method(SvlAdapterAuto, from_names=True, reads_ssl=True),
+    "svl-adapter": Method(SvlAdapter, from_names=True, uses_pool=True, reads_ssl=True),
+    "svl-adapter-auto": Method(SvlAdapterAuto, from_names=True, uses_pool=True, reads_ssl=True),
     **dict.fromkeys(TUNERS, Method(None)),
 }
 HEAD_METHODS = {name: method.head for name, method in TABLE.items() if method.head}
 PROMPT_TUNERS = tuple(name for name in TABLE if name not in HEAD_METHODS)
 FROM_NAMES = tuple(name for name, method in TABLE.items() if method.from_names)
 BY_GRADIENT = tuple(name for name, method in TABLE.items() if method.by_gradient)
-
-METHODS, GRADIENT_HEADS = HEAD_METHODS, BY_GRADIENT
 
 
 def create_head(method: str, *, pid: bool = False) -> FewShotHead:

@@ -18,7 +18,7 @@ from surefoot.openset.novelty import THRESHOLD
 RIDGE = 0.05
 # A changed answer costs what the full pass's probabilities say, but at least this share of an
 # error: where the full pass is unsure, it is often right more often than it thinks.
-MIN_COST_OF_CHANGE = 0.25
+MIN_COST_OF_CHANGE = 1 / 3
 CLASS_TOLERANCE = 1.5  # times the tolerance, for mean per-class recall, which is noisier
 MIN_CLASS_SIZE = 5  # sampled images. With fewer, nothing shows that an answer is safe
 RARE_CLASS_SIZE = 10
@@ -36,6 +36,24 @@ class Answers(NamedTuple):
     sure: np.ndarray
 
 
+class _Outputs(NamedTuple):
+    """What the ridge predicts.
+
+    Attributes:
+        scores: (N, C) the squared probabilities, normalised. They choose the class better than
+            the plain `chances` do, since less of the fit goes to classes that come second.
+    """
+
+    scores: np.ndarray
+    chances: np.ndarray
+    novelty: np.ndarray
+
+    @classmethod
+    def of(cls, columns: np.ndarray) -> "_Outputs":
+        scores, chances = np.hsplit(columns[:, :-1], 2)
+        return cls(scores, chances, columns[:, -1])
+
+
 @dataclass(frozen=True, eq=False)
 class Student:
     """A fixed function from cheap features to an answer, or to a refusal.
@@ -43,10 +61,10 @@ class Student:
     Attributes:
         centres, spreads: By view, what standardises it.
         anchors: (n, width) the standardised features that it learned from, in float16.
-        weights: (n, C + 1) dual weights, for each class and then for novelty.
-        offsets: (C + 1,) the mean targets.
+        weights: (n, 2C + 1) dual weights for the columns of `_Outputs`.
+        offsets: (2C + 1,) the mean targets.
         class_sizes: (C,) how many sampled images the full pass gave each class.
-        confidence_curve: (2, knots) from a top score to the probability that it is right.
+        confidence_curve: (2, knots) from an answer's chance to the probability that it is right.
         sent_on: The share of the sample that it refused, each image being left out in turn.
     """
 
@@ -84,12 +102,12 @@ class Student:
         points = anchors.astype(np.float32)
         similarity = points @ points.T
         inverse = np.linalg.inv(_kernel(similarity) + RIDGE * np.eye(len(points), dtype=np.float32))
-        # Squaring keeps the ridge from spending itself on classes that come second.
-        targets = np.column_stack([normalise(probabilities**2), novelty]).astype(np.float32)
+        targets = np.column_stack([normalise(probabilities**2), probabilities, novelty])
+        targets = targets.astype(np.float32)
         offsets = targets.mean(axis=0)
         weights = inverse @ (targets - offsets)
 
-        left_out = targets - weights / np.diag(inverse)[:, None]
+        left_out = _Outputs.of(targets - weights / np.diag(inverse)[:, None])
         np.fill_diagonal(similarity, -1)
         nearest, teacher = similarity.max(axis=1), probabilities[:sampled]
         novel_share = min(NOVEL_PER_UNKNOWN * np.mean(novelty[:sampled] > THRESHOLD), 1)
@@ -103,10 +121,12 @@ class Student:
             confidence_curve=np.zeros((2, 0)),
             min_margin=0.0,
             min_similarity=float(np.quantile(nearest[:sampled], REMOTE_SHARE)),
-            max_novelty=min(float(np.quantile(left_out[:sampled, -1], 1 - novel_share)), THRESHOLD),
+            max_novelty=min(
+                float(np.quantile(left_out.novelty[:sampled], 1 - novel_share)), THRESHOLD
+            ),
             sent_on=1.0,
         )
-        margins, columns = draft._margins(left_out, nearest), left_out[:, :-1].argmax(axis=1)
+        margins, columns = draft._margins(left_out, nearest), left_out.scores.argmax(axis=1)
         # Where the sample has few images of a class, its examples speak for it too.
         rare = draft.class_sizes[probabilities.argmax(axis=1)] < RARE_CLASS_SIZE
         in_sample = np.arange(len(margins)) < sampled
@@ -115,7 +135,9 @@ class Student:
             margins[rows], columns[rows], probabilities[rows], sampled, tolerance
         )
         sure = in_sample & (margins > min_margin)
-        curve = _confidence_curve(pick(left_out, columns)[sure], pick(probabilities, columns)[sure])
+        curve = _confidence_curve(
+            pick(left_out.chances, columns)[sure], pick(probabilities, columns)[sure]
+        )
         return replace(
             draft,
             confidence_curve=curve,
@@ -126,16 +148,15 @@ class Student:
     def answer(self, views: Views) -> Answers:
         """A row never depends on the other rows."""
         similarity = _standardised(views, self.centres, self.spreads) @ self._points.T
-        outputs = _kernel(similarity) @ self.weights + self.offsets
-        scores, rows = outputs[:, :-1], np.arange(len(outputs))
-        columns = scores.argmax(axis=1)
-        confidence = np.interp(scores[rows, columns], *self.confidence_curve)[:, None]
-        others = np.sqrt(scores.clip(1e-4 / scores.shape[1]))
+        outputs = _Outputs.of(_kernel(similarity) @ self.weights + self.offsets)
+        rows, columns = np.arange(len(similarity)), outputs.scores.argmax(axis=1)
+        confidence = np.interp(outputs.chances[rows, columns], *self.confidence_curve)[:, None]
+        others = outputs.chances.clip(0.01 / len(self.class_sizes))
         others[rows, columns] = 0
         chances = np.minimum((1 - confidence) * normalise(others), 0.99 * confidence)
         chances[rows, columns] = confidence[:, 0]
         sure = self._margins(outputs, similarity.max(axis=1)) > self.min_margin
-        return Answers(np.log(chances), outputs[:, -1].clip(0, 1), sure)
+        return Answers(np.log(chances), outputs.novelty.clip(0, 1), sure)
 
     def to_part(self) -> Part:
         """The stored form."""
@@ -179,14 +200,14 @@ class Student:
     def _points(self) -> np.ndarray:
         return self.anchors.astype(np.float32)
 
-    def _margins(self, outputs: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    def _margins(self, outputs: _Outputs, nearest: np.ndarray) -> np.ndarray:
         """The top score's lead, over rarer classes' scores weighted up. 0 where it must refuse."""
-        scores, rows = outputs[:, :-1], np.arange(len(outputs))
+        scores, rows = outputs.scores, np.arange(len(nearest))
         columns = scores.argmax(axis=1)
         rarity = np.sqrt(self.class_sizes[columns, None] / (self.class_sizes + 1))
         others = scores * rarity.clip(1, MAX_RARITY_WEIGHT)
         others[rows, columns] = -np.inf
-        familiar = (nearest >= self.min_similarity) & (outputs[:, -1] <= self.max_novelty)
+        familiar = (nearest >= self.min_similarity) & (outputs.novelty <= self.max_novelty)
         allowed = familiar & (self.class_sizes[columns] >= MIN_CLASS_SIZE)
         return allowed * (scores[rows, columns] - others.max(axis=1)).clip(0)
 
@@ -208,12 +229,12 @@ def safe_margin(
     return float(margins[order][too_much].max(initial=0))
 
 
-def _confidence_curve(top_scores: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """The means of both in equal-mass bins of the score."""
+def _confidence_curve(predicted: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The means of both in equal-mass bins of the predicted chance."""
     if not len(chances):
         return np.array([[0.0], [0.5]])
-    bins = np.array_split(np.argsort(top_scores), max(len(chances) // IMAGES_PER_CONFIDENCE_BIN, 1))
-    curve = np.array([[values[rows].mean() for rows in bins] for values in (top_scores, chances)])
+    bins = np.array_split(np.argsort(predicted), max(len(chances) // IMAGES_PER_CONFIDENCE_BIN, 1))
+    curve = np.array([[values[rows].mean() for rows in bins] for values in (predicted, chances)])
     return np.stack([curve[0], curve[1].clip(1e-4, 1 - 1e-4)]).astype(np.float64)
 
 
