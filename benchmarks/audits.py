@@ -1,12 +1,12 @@
 """The error and coverage of audits, against uniformly drawn labels.
 
-python benchmarks/audits.py
+python -m benchmarks.audits
 """
 
 import numpy as np
 
 from benchmarks.harness import DATA, print_table
-from recipes.shift_sets import read_sets
+from recipes.shifted_sets import read_sets
 from surefoot.estimate import Audit, Auto
 
 DRAWS = 500

@@ -56,8 +56,40 @@ def test_weaker_scores_are_a_shift(auto, simulate):
 
 def test_the_interval_widens_with_doubt_and_narrows_with_a_prior(simulate):
     even, leaning = simulate()[0], simulate(shares=SKEWED)[0]
-    assert width(estimate.accuracy(leaning)) > 1.5 * width(estimate.accuracy(even))
-    assert width(estimate.accuracy(leaning, prior=SKEWED)) < width(estimate.accuracy(leaning))
+    doubt = width(estimate.accuracy(leaning, calibrated=True))
+    assert doubt > 1.5 * width(estimate.accuracy(even, calibrated=True))
+    assert width(estimate.accuracy(leaning, prior=SKEWED, calibrated=True)) < doubt
+
+
+@pytest.mark.parametrize("method", ["auto", "average-confidence", "cot"])
+def test_scores_with_no_labels_behind_them_are_unchecked(simulate, method):
+    scores, _ = simulate()
+    assert estimate.accuracy(scores, method=method).unchecked
+    assert not estimate.accuracy(scores, *simulate(seed=1), method=method).unchecked
+
+
+def test_sure_scores_that_follow_cameras_and_not_classes_get_a_wide_interval(simulate):
+    scores, cameras = simulate(margin=5)
+    labels = np.where(np.arange(len(cameras)) % 2, cameras, (cameras + 1) % 5)
+    result = estimate.accuracy(scores)
+    assert result.low < truth(scores, labels) + 0.03 < result.value
+
+
+def test_a_class_that_died_is_told_from_one_that_became_rare(auto, simulate):
+    dead = auto.outlook(simulate(offsets=[0, 0, 0, 0, -6])[0]).classes[4]
+    assert (dead.predicted, dead.recall) == (0, 0)
+    assert dead.count_interval.low < 300 < dead.count_interval.high
+    scores, labels = simulate(4000, shares=[0.245] * 4 + [0.02])
+    rare = auto.outlook(scores).classes[4]
+    assert rare.recall == pytest.approx(np.mean(scores.predictions[labels == 4] == 4), abs=0.12)
+    assert rare.precision == pytest.approx(np.mean(labels[scores.predictions == 4] == 4), abs=0.15)
+
+
+def test_the_nuclear_norm_with_an_estimated_prior_forgives_uneven_classes(simulate):
+    ranker = estimate.create("prior-nuclear-norm").fit(*simulate(seed=1))
+    uneven, worse = simulate(shares=SKEWED)[0], simulate(offsets=[1.5, 0, 0, 0, 0])[0]
+    assert estimate.nuclear_norm(uneven) < estimate.nuclear_norm(worse)
+    assert ranker.score(uneven) > ranker.score(worse)
 
 
 @pytest.mark.parametrize("reference", [None, [0, 1] * 200, [0] * 180 + [1] * 20])

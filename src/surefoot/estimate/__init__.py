@@ -8,13 +8,15 @@ from surefoot.estimate.audit import Audit
 from surefoot.estimate.auto import Auto
 from surefoot.estimate.base import Estimator
 from surefoot.estimate.confidence import ATC, CBPE, AverageConfidence, DoC
+from surefoot.estimate.confusion import ClassOutlook
 from surefoot.estimate.line import ProbitLine
+from surefoot.estimate.outlook import Outlook
+from surefoot.estimate.prior_nuclear_norm import PriorNuclearNorm
 from surefoot.estimate.ranking import (
     Dispersity,
     MaNo,
     NegativeEntropy,
     NuclearNorm,
-    PriorNuclearNorm,
     dispersity,
     nuclear_norm,
 )
@@ -27,9 +29,11 @@ __all__ = [
     "Audit",
     "Auto",
     "ClassChange",
+    "ClassOutlook",
     "Estimate",
     "Estimator",
     "Evidence",
+    "Outlook",
     "ProbitLine",
     "accuracy",
     "create",

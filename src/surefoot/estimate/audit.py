@@ -108,7 +108,9 @@ class Audit:
         variance = (spread + PRIOR_ROWS * plain) / (count - 1 + PRIOR_ROWS)
         # Wilson's interval, about this variance: errors that the sample missed may lie anywhere,
         # so away from the estimate the variance changes as that of a plain sample would.
-        reach = Z90**2 * (1 / count - 1 / total)
-        bend = reach * unevenness
-        low, high = value + np.sort(np.roots([1 + bend, bend * (2 * value - 1), -reach * variance]))
+        sampling = Z90**2 * (1 / count - 1 / total)
+        bend = sampling * unevenness
+        low, high = value + np.sort(
+            np.roots([1 + bend, bend * (2 * value - 1), -sampling * variance])
+        )
         return Estimate(value, max(float(low), 0.0), min(float(high), 1.0))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,8 +10,10 @@ import numpy as np
 from surefoot._utils.priors import PriorLike, parse_prior
 from surefoot.calibrate import Temperature
 from surefoot.errors import InputError
+from surefoot.estimate.chances import chances_at
 from surefoot.estimate.line import ProbitLine
-from surefoot.estimate.result import Estimate
+from surefoot.estimate.outlook import Outlook
+from surefoot.estimate.result import UNCHECKED, Estimate, Evidence
 from surefoot.scores import Scores
 
 
@@ -99,7 +101,23 @@ class Estimator(ABC):
                 f"{self.name} is a ranking score, not an accuracy. Use estimate.create(...).score, "
                 "or map it to an accuracy with fit_line."
             )
-        return Estimate.of_proportion(self.score(scores), self._trials(len(scores)))
+        result = Estimate.of_proportion(self.score(scores), self._trials(len(scores)))
+        if self.checked:
+            return result
+        return replace(result, evidence=Evidence(cause="unchecked", reason=UNCHECKED))
+
+    def outlook(self, scores: Scores) -> Outlook:
+        """`estimate`, with what it implies for each row and each class."""
+        accuracy, (prepared, _) = self.estimate(scores), self._prepared(scores)
+        return Outlook(prepared, accuracy, chances_at(self._chances(prepared), accuracy.value))
+
+    @property
+    def checked(self) -> bool:
+        """Whether any labels stand behind the confidence of the scores."""
+        return self.reference_ is not None or self.calibrated
+
+    def _chances(self, scores: Scores) -> np.ndarray:
+        return scores.confidence
 
     def _trials(self, rows: int) -> float:
         """The size of one sample that is as noisy as these rows and the reference together."""
@@ -121,6 +139,8 @@ class Estimator(ABC):
             if order is not None:
                 scores = scores.reordered(order)
                 shares = shares if self.prior is None else shares[order]
+            if known.named and not scores.named:
+                scores = replace(scores, classes=known.classes, named=True)
         return scores, shares
 
     def _fit(self, reference: Reference) -> None:  # noqa: B027 (most members learn nothing)

@@ -35,11 +35,11 @@ class Threshold:
     def __init__(self, values: np.ndarray, weights: np.ndarray, share_below: float) -> None:
         levels, level_of = np.unique(values, return_inverse=True)
         mass = np.bincount(level_of, weights) / weights.sum()
-        reached = mass.cumsum()
+        cumulative = mass.cumsum()
         # With no errors this is the lowest level: the reference says nothing of rows below it.
-        index = min(int(np.searchsorted(reached, share_below + 1e-12)), len(levels) - 1)
+        index = min(int(np.searchsorted(cumulative, share_below + 1e-12)), len(levels) - 1)
         self.level = levels[index]
-        self.tied_share = min(max((reached[index] - share_below) / mass[index], 0.0), 1.0)
+        self.tied_share = min(max((cumulative[index] - share_below) / mass[index], 0.0), 1.0)
 
     def share_above(self, values: np.ndarray, weights: np.ndarray | None = None) -> float:
         passed = (values > self.level) + self.tied_share * (values == self.level)
@@ -72,7 +72,9 @@ class CBPE(Estimator):
         self.isotonic_ = Isotonic().fit(reference.scores, reference.labels)
 
     def _score(self, scores: Scores, shares: np.ndarray) -> float:
-        return sum(
-            np.exp(self.isotonic_.transform(chunk).log_probability_of(chunk.predictions)).sum()
-            for chunk in scores.chunks(2**22)
-        ) / len(scores)
+        return self._chances(scores).mean()
+
+    def _chances(self, scores: Scores) -> np.ndarray:
+        chunks = scores.chunks(2**22)
+        logs = [self.isotonic_.transform(c).log_probability_of(c.predictions) for c in chunks]
+        return np.exp(np.concatenate(logs))

@@ -53,7 +53,7 @@ class ProbitLine:
 
         x, known = probit(score), np.array(self.probits)
         leverage = (1 + (x - known.mean()) ** 2 / known.var()) / len(known)
-        reach = stdtrit(len(known) - 2, 0.95) * self.scatter * np.sqrt(1 + leverage)
+        margin = stdtrit(len(known) - 2, 0.95) * self.scatter * np.sqrt(1 + leverage)
         return Estimate(
-            *ndtr(self.slope * x + self.intercept + reach * np.array([0, -1, 1])).tolist()
+            *ndtr(self.slope * x + self.intercept + margin * np.array([0, -1, 1])).tolist()
         )

@@ -1,57 +1,208 @@
 """What scores and an accuracy estimate imply for each row and each class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from surefoot.errors import InputError
+from surefoot._utils.rows import sigmoid
+from surefoot.estimate.chances import (
+    EDGE,
+    chances_at,
+    chances_right,
+    check_target,
+    log_odds,
+    rows_to_check,
+)
+from surefoot.estimate.confusion import ClassOutlook, ExpectedErrors, class_figures
 from surefoot.estimate.result import Z90, Estimate
-from surefoot.metrics.intervals import Interval
 from surefoot.scores import Scores
 
-EDGE = 1e-6  # keeps odds finite
-BISECTIONS = 30
-DRAWS = 400  # the ends of an interval then move by about 3% of its width
-MAX_CONFUSIONS = 3
+__all__ = [
+    "ClassOutlook",
+    "Outlook",
+    "chances_right",
+    "check_target",
+    "class_outlooks",
+    "safe_rows_to_check",
+    "shares_if_wrong",
+]
+
+UNLABELLED, NO_CLASS = -1, -2
+# How far one class strays from the rest, in log-odds: a floor, and more for each unit of the
+# width of the accuracy's interval.
+MIN_SPREAD, SPREAD_PER_WIDTH = 0.25, 2.2
+RAKING_STEPS = 20
+NEWTON_STEPS = 10
 
 
-@dataclass(frozen=True)
-class Confusion:
-    """About `count` of the rows that were given some class truly belong to the class `name`."""
-
-    name: str
-    count: float
-
-
-@dataclass(frozen=True)
-class ClassOutlook:
-    """One class, estimated without labels. Each figure has a 90% interval.
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """An accuracy estimate, shared out among the rows and the classes.
 
     Attributes:
-        predicted: How many rows were given this class.
-        estimated_count: How many truly belong to it.
-        precision: The share of its predictions that are right; None if there are none.
-        recall: The share of its true rows that were found; None if it seems to have none.
-        f1: The harmonic mean of those two; None where `recall` is.
-        confusions: What its wrong predictions most likely are, the commonest first.
+        accuracy: That of all the rows, labelled ones included.
+        chances: (N,) the chance that each row is right.
+        missed: (C,) in proportion to each class's missed rows, if the scores alone would mislead.
+        labels: (N,) each row's true column where that is known, or UNLABELLED or NO_CLASS.
+        audited_from: The outlook before `labels` came, if they are a sample of the rows.
     """
 
-    name: str
-    predicted: int
-    estimated_count: float
-    precision: float | None
-    recall: float | None
-    f1: float | None
-    count_interval: Interval
-    precision_interval: Interval | None
-    recall_interval: Interval | None
-    f1_interval: Interval | None
-    confusions: tuple[Confusion, ...]
+    scores: Scores
+    accuracy: Estimate
+    chances: np.ndarray
+    missed: np.ndarray | None = None
+    labels: np.ndarray | None = None
+    audited_from: "Outlook | None" = None
+
+    @classmethod
+    def of(cls, scores: Scores, accuracy: Estimate, labelled: np.ndarray | None = None) -> Self:
+        """From calibrated scores. `labelled` marks the predictions that are a person's labels."""
+        unlabelled = np.ones(len(scores), bool) if labelled is None else ~labelled
+        chances = np.ones(len(scores))
+        rest = _among(unlabelled, accuracy, np.count_nonzero(~unlabelled))
+        chances[unlabelled] = chances_at(scores.confidence[unlabelled], rest.value)
+        return cls(
+            scores, accuracy, chances, labels=np.where(unlabelled, UNLABELLED, scores.predictions)
+        )
+
+    @cached_property
+    def classes(self) -> list[ClassOutlook]:
+        """Each class's count, precision, recall and F1, with 90% intervals."""
+        predictions, count = self.scores.predictions, self.scores.n_classes
+
+        def tally(columns: np.ndarray) -> np.ndarray:
+            return np.bincount(columns, minlength=count)
+
+        wrong = ~self.unlabelled & (self._labels != predictions)
+        known_missed = tally(self._labels[wrong & (self._labels >= 0)])
+        matrix, spreads = self._expected_errors(), np.full(count, self._spread)
+        shapes = spreads**-2
+        if before := self.audited_from:
+            asked = ~self.unlabelled
+            variance = before.chances[asked] * (1 - before.chances[asked])
+            spreads = (shapes + np.bincount(predictions[asked], variance, count)) ** -0.5
+            # Gamma is conjugate to the count of audited errors that turn out to be each class.
+            truths = matrix / (matrix.sum(axis=1, keepdims=True) + EDGE)
+            gains = (shapes + known_missed) / (shapes + tally(predictions[wrong]) @ truths)
+            matrix = _raked(matrix, matrix.sum(axis=0) * gains)
+            shapes = shapes + known_missed
+        errors = ExpectedErrors(
+            matrix, tally(predictions[self.unlabelled]), self.rest, spreads, shapes
+        )
+        names = self.scores.classes
+        return class_figures(
+            names, tally(predictions), errors, tally(predictions[wrong]), known_missed
+        )
+
+    def to_check(self, target: float, confidence: np.ndarray | None = None) -> np.ndarray:
+        """A mask of the rows of least `confidence`, without which the rest should meet `target`.
+
+        It plans for the interval's low end, as missing the target costs more than checking.
+        """
+        confidence = self.scores.confidence if confidence is None else confidence
+        return _to_check(confidence, self.chances, self.unlabelled, self.rest, target)
+
+    def audited(self, rows: np.ndarray, labels: np.ndarray, accuracy: Estimate) -> Self:
+        """The outlook once the sampled `rows` have `labels`, which gave this `accuracy`."""
+        known = self._labels.copy()
+        known[rows] = labels
+        after = replace(self, accuracy=accuracy, labels=known, audited_from=self)
+        unlabelled, predictions = after.unlabelled, self.scores.predictions
+        odds = log_odds(chances_at(self.chances, accuracy.value))
+        # The most probable offset to each class's log-odds, given its answers.
+        offsets, right = np.zeros(self.scores.n_classes), labels == predictions[rows]
+        for _ in range(NEWTON_STEPS):
+            chances = sigmoid(odds[rows] + offsets[predictions[rows]])
+            slope = np.bincount(predictions[rows], right - chances, len(offsets))
+            curve = np.bincount(predictions[rows], chances * (1 - chances), len(offsets))
+            offsets += ((slope - offsets / after._spread**2) / (curve + after._spread**-2)).clip(
+                -1, 1
+            )
+        chances = (known == predictions).astype(float)
+        moved = sigmoid(odds + offsets[predictions])
+        chances[unlabelled] = chances_right(moved[unlabelled], after.rest.value)
+        return replace(after, chances=chances)
+
+    def of_rows(self, rows: np.ndarray) -> Self:
+        """The outlook of a slice, such as a camera, which may stray as far as a class."""
+        unlabelled, chances = self.unlabelled[rows], self.chances[rows]
+        rest, value = self.rest, float(chances.mean())
+        down, up = np.hypot(
+            np.diff(log_odds(np.array([rest.low, rest.value, rest.high]))), Z90 * self._spread
+        )
+        odds = log_odds(chances[unlabelled])
+        low, high = (
+            (sigmoid(odds + shift).sum() + chances[~unlabelled].sum()) / len(rows)
+            for shift in (-down, up)
+        )
+        if unlabelled.any():
+            sampling = Estimate.of_proportion(chances[unlabelled].mean(), unlabelled.sum())
+            low = value - np.hypot(value - low, unlabelled.mean() * (sampling.value - sampling.low))
+            high = value + np.hypot(
+                high - value, unlabelled.mean() * (sampling.high - sampling.value)
+            )
+        accuracy = replace(
+            self.accuracy, value=value, low=max(float(low), 0), high=min(float(high), 1)
+        )
+        return type(self)(self.scores[rows], accuracy, chances, labels=self._labels[rows])
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.full(len(self.scores), UNLABELLED) if self.labels is None else self.labels
+
+    @cached_property
+    def unlabelled(self) -> np.ndarray:
+        """(N,) whether each row's true class is unknown."""
+        return self._labels == UNLABELLED
+
+    @cached_property
+    def rest(self) -> Estimate:
+        """The accuracy of the unlabelled rows alone."""
+        right = np.count_nonzero(self._labels == self.scores.predictions)
+        return _among(self.unlabelled, self.accuracy, right)
+
+    @cached_property
+    def _spread(self) -> float:
+        width = self.rest.high - self.rest.low
+        if before := self.audited_from:  # an audit tells how right the rows are, not how evenly
+            surprise = abs(self.accuracy.value - before.accuracy.value)
+            width = max(before.accuracy.high - before.accuracy.low, surprise)
+        return MIN_SPREAD + SPREAD_PER_WIDTH * width
+
+    def _expected_errors(self) -> np.ndarray:
+        """(C, C) the errors among the unlabelled rows, by predicted class and true class."""
+        from scipy.sparse import csr_array
+
+        count, start = self.scores.n_classes, 0
+        wrong = ((1 - self.chances) * self.unlabelled).astype(np.float32)
+        matrix = np.zeros((count, count), np.float32)
+        for chunk in self.scores.chunks():
+            present, position = np.unique(chunk.predictions, return_inverse=True)
+            weights = wrong[start : (start := start + len(chunk))]
+            matrix[present] += csr_array(
+                (weights, (position, np.arange(len(chunk))))
+            ) @ shares_if_wrong(chunk)
+        return matrix if self.missed is None else _raked(matrix, self.missed)
 
 
-def chances_right(confidence: np.ndarray, accuracy: float) -> np.ndarray:
-    """The confidences, with their odds multiplied alike so that their mean is `accuracy`."""
-    return _with_mean(_log_odds(confidence)[None], np.array([accuracy]))[0]
+def class_outlooks(
+    scores: Scores, accuracy: Estimate, labelled: np.ndarray | None = None
+) -> list[ClassOutlook]:
+    """`Outlook.classes` of calibrated scores."""
+    return Outlook.of(scores, accuracy, labelled).classes
+
+
+def safe_rows_to_check(
+    confidence: np.ndarray, accuracy: Estimate, target: float, labelled: np.ndarray | None = None
+) -> np.ndarray:
+    """`Outlook.to_check` of calibrated confidences."""
+    unlabelled = np.ones(len(confidence), bool) if labelled is None else ~labelled
+    rest = _among(unlabelled, accuracy, np.count_nonzero(~unlabelled))
+    chances = np.ones(len(confidence))
+    chances[unlabelled] = chances_at(confidence[unlabelled], rest.value)
+    return _to_check(confidence, chances, unlabelled, rest, target)
 
 
 def shares_if_wrong(scores: Scores) -> np.ndarray:
@@ -62,137 +213,34 @@ def shares_if_wrong(scores: Scores) -> np.ndarray:
     return others / others.sum(axis=1, keepdims=True)
 
 
-def class_outlooks(
-    scores: Scores, accuracy: Estimate | float, labelled: np.ndarray | None = None
-) -> list[ClassOutlook]:
-    """Each class's count, precision, recall and F1, in confusion matrices that fit `accuracy`.
-
-    Args:
-        accuracy: That of all the rows, with the labelled ones counted as right.
-        labelled: A mask of the rows whose prediction is the user's own label.
-    """
-    if not isinstance(accuracy, Estimate):
-        accuracy = Estimate.of_proportion(accuracy, len(scores))
-    doubted, accuracy = _unlabelled(len(scores), accuracy, labelled)
-    classes = scores.n_classes
-    wrong = np.zeros(len(scores))
-    wrong[doubted] = 1 - chances_right(scores.confidence[doubted], accuracy.value)
-    errors = np.zeros((classes, classes), np.float32)
-    start = 0
-    for chunk in scores.chunks():
-        rows = slice(start, start := start + len(chunk))
-        present, position = np.unique(chunk.predictions, return_inverse=True)
-        weights = (position == np.arange(len(present))[:, None]) * wrong[rows]
-        errors[present] += weights.astype(scores.dtype) @ shares_if_wrong(chunk)
-    predicted = np.bincount(scores.predictions, minlength=classes)
-    sizes = np.bincount(scores.predictions[doubted], minlength=classes)
-    lost, missed = _plausible_errors(errors, sizes, accuracy)
-    right = predicted - np.vstack([errors.sum(axis=1), lost])
-    counts = right + np.vstack([errors.sum(axis=0), missed])
-    found = (predicted > 0) | (counts[0] >= 0.5)
-    everywhere = np.ones(classes, bool)
-    figures = (
-        _intervals(counts, np.ones_like(counts), everywhere),
-        _intervals(right, np.broadcast_to(predicted, right.shape), predicted > 0),
-        _intervals(right, counts, found),
-        _intervals(2 * right, predicted + counts, found),
-    )
-    return [
-        ClassOutlook(
-            name,
-            int(predicted[column]),
-            *(figure[column] and figure[column].value for figure in figures),
-            *(figure[column] for figure in figures),
-            tuple(
-                Confusion(scores.classes[other], float(errors[column, other]))
-                for other in np.argsort(-errors[column], kind="stable")[:MAX_CONFUSIONS]
-                if errors[column, other] >= 0.5
-            ),
-        )
-        for column, name in enumerate(scores.classes)
-    ]
-
-
-def _plausible_errors(
-    errors: np.ndarray, sizes: np.ndarray, accuracy: Estimate
-) -> tuple[np.ndarray, np.ndarray]:
-    """(DRAWS, C) twice: how many of each class's predictions are wrong, and of its rows missed."""
-    random, classes = np.random.default_rng(0), len(sizes)
-    normal = random.normal(size=DRAWS) / Z90
-    margin = np.where(normal < 0, accuracy.value - accuracy.low, accuracy.high - accuracy.value)
-    accuracies = (accuracy.value + normal * margin).clip(0, 1)
-    spread = 0.3 + 4 * (accuracy.high - accuracy.low)
-    log_odds = _log_odds(1 - (errors.sum(axis=1) + 0.25) / (sizes + 0.5))
-    log_odds = log_odds + spread * random.normal(size=(DRAWS, classes))
-    lost = random.binomial(sizes, 1 - _with_mean(log_odds, accuracies, sizes))
-    mixed = errors / (errors.sum(axis=1, keepdims=True) + EDGE) + 0.1 / classes
-    np.fill_diagonal(mixed, 0)
-    pull = random.gamma(spread**-2, size=(DRAWS, classes)) + EDGE
-    missed = pull * (lost / (pull @ mixed.T) @ mixed)
-    return lost, np.minimum(random.poisson(missed), lost.sum(axis=1, keepdims=True) - lost)
-
-
-def _intervals(part: np.ndarray, whole: np.ndarray, shown: np.ndarray) -> list[Interval | None]:
-    """For each column, the first row's ratio and the middle 90% of the other rows' ratios."""
-    ratios = np.divide(part, whole, out=np.zeros(part.shape), where=whole > 0).clip(0)
-    low, high = np.quantile(ratios[1:], [0.05, 0.95], axis=0)
-    bounds = np.stack([ratios[0], np.minimum(low, ratios[0]), np.maximum(high, ratios[0])], axis=1)
-    return [
-        Interval(*row) if show else None for row, show in zip(bounds.tolist(), shown, strict=True)
-    ]
-
-
-def check_target(target: float) -> None:
-    """Refuse a target accuracy that is not a fraction."""
-    if not 0 < target <= 1:
-        raise InputError(f"The target accuracy is {target:g}. Give a fraction, such as 0.95.")
-
-
-def safe_rows_to_check(
-    confidence: np.ndarray, accuracy: Estimate, target: float, labelled: np.ndarray | None = None
+def _to_check(
+    confidence: np.ndarray,
+    chances: np.ndarray,
+    unlabelled: np.ndarray,
+    rest: Estimate,
+    target: float,
 ) -> np.ndarray:
-    """A mask of the least sure rows, without which the unlabelled rest should meet `target`.
-
-    It plans for the interval's low end, as missing the target costs more than checking.
-    """
-    doubted, accuracy = _unlabelled(len(confidence), accuracy, labelled)
     check = np.zeros(len(confidence), bool)
-    check[doubted] = rows_to_check(confidence[doubted], accuracy.low, target)
+    check[unlabelled] = rows_to_check(
+        confidence[unlabelled], chances_at(chances[unlabelled], rest.low), target
+    )
     return check
 
 
-def rows_to_check(confidence: np.ndarray, accuracy: float, target: float) -> np.ndarray:
-    """A mask of the fewest least-sure rows without which the rest are expected to meet `target`."""
-    check_target(target)
-    _, level_of, counts = np.unique(-confidence, return_inverse=True, return_counts=True)
-    right = np.bincount(level_of, chances_right(confidence, accuracy))
-    # The running mean only falls, and rows of equal confidence stand or fall together.
-    return (np.cumsum(right) < target * np.cumsum(counts))[level_of]
+def _among(unlabelled: np.ndarray, accuracy: Estimate, known_right: int) -> Estimate:
+    """The accuracy of the `unlabelled` rows, from that of all and the others' right count."""
+    right = np.array([accuracy.value, accuracy.low, accuracy.high]) * len(unlabelled) - known_right
+    return Estimate(*(right / max(np.count_nonzero(unlabelled), 1)).clip(0, 1).tolist())
 
 
-def _unlabelled(
-    rows: int, accuracy: Estimate, labelled: np.ndarray | None
-) -> tuple[np.ndarray, Estimate]:
-    """A mask of the rows that are not labelled, and the accuracy of those alone."""
-    doubted = np.ones(rows, bool)
-    if labelled is not None:
-        doubted[labelled] = False
-    errors = 1 - np.array([accuracy.value, accuracy.low, accuracy.high])
-    return doubted, Estimate(*(1 - errors * rows / max(doubted.sum(), 1)).clip(0).tolist())
-
-
-def _log_odds(chances: np.ndarray) -> np.ndarray:
-    clipped = chances.clip(EDGE, 1 - EDGE)
-    return np.log(clipped / (1 - clipped))
-
-
-def _with_mean(
-    log_odds: np.ndarray, means: np.ndarray, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """The chances, once each row of `log_odds` is shifted so that they have that row's mean."""
-    weights = np.ones(log_odds.shape[1]) if weights is None else weights
-    odds_against, shift = np.exp(-log_odds), np.zeros((len(means), 1))
-    for step in 15 * 0.5 ** np.arange(BISECTIONS):
-        chances = 1 / (1 + odds_against * np.exp(-shift))
-        shift += step * np.sign(means * weights.sum() - chances @ weights)[:, None]
-    return chances
+def _raked(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`matrix` with its row sums kept, and column sums as near `columns` in shape as can be."""
+    rows = matrix.sum(axis=1)
+    # A class whose logit has sunk is no row's runner-up, and must still be able to take errors.
+    matrix = matrix + (1e-3 / len(rows)) * rows[:, None]
+    np.fill_diagonal(matrix, 0)
+    wanted, scales = columns * rows.sum() / (columns.sum() + EDGE) + EDGE, np.ones(len(rows))
+    for _ in range(RAKING_STEPS):
+        factors = wanted / (scales @ matrix + EDGE)
+        scales = rows / (matrix @ factors + EDGE**2)
+    return (matrix * factors * scales[:, None]).astype(np.float32)

@@ -77,15 +77,6 @@ class NuclearNorm(RankingScore):
         return nuclear_norm(scores)
 
 
-class PriorNuclearNorm(RankingScore):
-    """`nuclear_norm` with the prior, or else with the class shares of the reference."""
-
-    name = "prior-nuclear-norm"
-
-    def _score(self, scores: Scores, shares: np.ndarray) -> float:
-        return nuclear_norm(scores, prior=shares)
-
-
 class Dispersity(RankingScore):
     """`dispersity`."""
 

@@ -7,6 +7,10 @@ from surefoot._utils.notebook import Displayed
 from surefoot.metrics.intervals import wilson
 
 Z90 = 1.6448536269514722  # the normal quantile that leaves 5% on each side
+UNCHECKED = (
+    "Nothing checks this estimate: scores can be sure and wrong. Give labelled scores as "
+    "--reference, or label a sample of these rows with --draw-audit."
+)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from surefoot.metrics.selective import (
     risk_coverage,
     threshold_for_accuracy,
 )
+from surefoot.metrics.slices import Slicing
 from surefoot.metrics.smooth import smooth_ece
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Outcomes",
     "ReliabilityBin",
     "RiskCoverage",
+    "Slicing",
     "Threshold",
     "accuracy",
     "aurc",

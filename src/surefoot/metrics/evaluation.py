@@ -1,25 +1,33 @@
 """Every metric at once, with intervals, from a few passes over the scores."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from statistics import NormalDist
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
 import numpy as np
 
 from surefoot._utils.notebook import Displayed
 from surefoot.metrics import binned
 from surefoot.metrics.bins import Binning, Totals, bin_index
-from surefoot.metrics.intervals import Interval, around, check_fraction, wilson
+from surefoot.metrics.by_class import (
+    ClassMetrics,
+    Mistake,
+    class_metrics,
+    commonest_mistakes,
+    confusion_matrix,
+)
+from surefoot.metrics.intervals import Interval, around, check_fraction, proportion
 from surefoot.metrics.neighbours import piece
 from surefoot.metrics.outcomes import Outcomes, checked_labels, outcomes
 from surefoot.metrics.proper import log_losses, squared_errors
 from surefoot.metrics.selective import (
+    USUAL_TARGET,
     RiskCoverage,
     Threshold,
     risk_coverage,
     threshold_for_accuracy,
 )
+from surefoot.metrics.slices import Slice, Slicing
 from surefoot.metrics.smooth import smooth_ece
 from surefoot.scores import Scores
 
@@ -46,12 +54,32 @@ TITLES = {
 
 
 @dataclass(frozen=True)
+class Group:
+    """One slice of the rows. `position` places it in time, if the slices are a series."""
+
+    name: str
+    rows: int
+    accuracy: float
+    accuracy_interval: Interval
+    mean_confidence: float
+    ece: float
+    by_class: tuple[ClassMetrics, ...]
+    position: int | None
+
+
+@dataclass(frozen=True)
 class Evaluation(Displayed):
-    """The metrics of the same names, as fractions. A top-1 log has no `nll`, `brier` or classes.
+    """The metrics of the same names, as fractions. A top-1 log has no `nll` or `brier`.
 
     Attributes:
+        rows: Those that have a label, of `total_rows`.
         intervals: By metric name, at `level`: Wilson's for accuracy, otherwise bootstrapped.
         threshold: Given a target accuracy, the confidence that meets it.
+        usual_threshold: The same for `USUAL_TARGET`.
+        confusion_matrix: (C, C) rows by true class and then predicted class, up to 1,000 classes.
+        mistakes: Its largest cells off the diagonal.
+        groups: The slices of the column `by`, whose times were grouped by the period `every`.
+        read_as: Which columns of a file were read as what.
     """
 
     rows: int
@@ -77,6 +105,15 @@ class Evaluation(Displayed):
     threshold: Threshold | None
     reliability: tuple[binned.ReliabilityBin, ...]
     risk_coverage: RiskCoverage
+    usual_threshold: Threshold
+    total_rows: int
+    by_class: tuple[ClassMetrics, ...] = ()
+    confusion_matrix: np.ndarray | None = field(default=None, compare=False)
+    mistakes: tuple[Mistake, ...] = ()
+    by: str | None = None
+    every: str | None = None
+    groups: tuple[Group, ...] = ()
+    read_as: tuple[str, ...] = ()
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """A header, and a row of text for each metric."""
@@ -97,15 +134,15 @@ def evaluate(
     level: float = 0.9,
     target_accuracy: float | None = None,
     proximity: Any = None,
+    slicing: Slicing | None = None,
 ) -> Evaluation:
     """Measure labelled scores or a top-1 log. With each row's `proximity`, PIECE too."""
     check_fraction(level, "level")
     labels = None if isinstance(scores, Outcomes) else checked_labels(scores, labels)
-    seen = outcomes(scores, labels)
+    seen = scores if isinstance(scores, Outcomes) else outcomes(scores, labels)
     resampler = _Resampler(seen, bins, level)
-    accuracy, z = float(seen.correct.mean()), NormalDist().inv_cdf((1 + level) / 2)
     intervals = {
-        "accuracy": Interval(accuracy, *(float(wilson(accuracy, len(seen), s)) for s in (-z, z))),
+        "accuracy": _accuracy(seen, level),
         "signed_gap": resampler.mean(seen.confidence - seen.correct),
         **resampler.binned(
             "width",
@@ -120,13 +157,24 @@ def evaluate(
     if isinstance(scores, Scores):
         intervals["nll"] = resampler.mean(log_losses(scores, labels))
         intervals["brier"] = resampler.mean(squared_errors(scores, labels))
+        values["classwise_ece"] = binned.classwise_ece(scores, labels, bins)
+        pairs = np.stack([scores.predictions, labels], axis=1)
+        seen = replace(seen, classes=scores.classes, pairs=pairs)
+    if seen.classes and seen.pairs is not None:
+        values["classes"] = seen.classes
+        values["by_class"] = _by_class(seen, level)
+        values["confusion_matrix"] = confusion_matrix(len(seen.classes), *seen.pairs.T)
+        values["mistakes"] = commonest_mistakes(seen.classes, *seen.pairs.T)
+    if slicing:
         values.update(
-            classes=scores.classes, classwise_ece=binned.classwise_ece(scores, labels, bins)
+            by=slicing.by, every=slicing.every, groups=_groups(seen, slicing, bins, level)
         )
     values.update({name: interval.value for name, interval in intervals.items()})
     curve = risk_coverage(seen)
     return Evaluation(
         rows=len(seen),
+        total_rows=len(seen),
+        usual_threshold=threshold_for_accuracy(seen, None, USUAL_TARGET),
         bins=bins,
         level=level,
         mean_confidence=float(seen.confidence.mean()),
@@ -142,6 +190,33 @@ def evaluate(
         risk_coverage=curve.thinned(CURVE_POINTS),
         **values,
     )
+
+
+def _accuracy(seen: Outcomes, level: float) -> Interval:
+    return cast(Interval, proportion(np.count_nonzero(seen.correct), len(seen), level))
+
+
+def _by_class(seen: Outcomes, level: float) -> tuple[ClassMetrics, ...]:
+    if seen.classes is None or seen.pairs is None:
+        return ()
+    return class_metrics(seen.classes, seen.pairs[:, 0], seen.pairs[:, 1], level)
+
+
+def _groups(seen: Outcomes, slicing: Slicing, bins: int, level: float) -> tuple[Group, ...]:
+    def group(part: Slice) -> Group:
+        own = seen[part.rows]
+        return Group(
+            name=part.name,
+            rows=len(own),
+            accuracy=float(own.correct.mean()),
+            accuracy_interval=_accuracy(own, level),
+            mean_confidence=float(own.confidence.mean()),
+            ece=binned.ece(own, None, bins),
+            by_class=_by_class(own, level) if slicing.lists(len(own.classes or ())) else (),
+            position=part.position,
+        )
+
+    return tuple(map(group, slicing.slices))
 
 
 class _Resampler:

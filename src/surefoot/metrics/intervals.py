@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,16 @@ def around(value: float, draws: np.ndarray, level: float) -> Interval:
     lowest = 0.0 if min(draws.min(), value) >= 0 else -np.inf
     return Interval(
         float(value), float(max(value + low - middle, lowest)), float(value + high - middle)
+    )
+
+
+def proportion(hits: int, rows: int, level: float = 0.9) -> Interval | None:
+    """`hits / rows` with Wilson's interval, if there are any rows."""
+    if not rows:
+        return None
+    rate, z = float(hits / rows), NormalDist().inv_cdf((1 + level) / 2)
+    return Interval(
+        rate, min(float(wilson(rate, rows, -z)), rate), max(float(wilson(rate, rows, z)), rate)
     )
 
 

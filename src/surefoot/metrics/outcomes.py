@@ -1,6 +1,7 @@
 """All that top-label metrics need of a classifier: how sure it was, and whether it was right."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,10 +18,14 @@ class Outcomes:
     Attributes:
         confidence: (N,) float64 in [0, 1].
         correct: (N,) bool.
+        classes: The names of the classes, if the log has each row's prediction and label.
+        pairs: Then (N, 2) those two, as indices of `classes`.
     """
 
     confidence: np.ndarray
     correct: np.ndarray
+    classes: tuple[str, ...] | None = None
+    pairs: np.ndarray | None = None
 
     @classmethod
     def from_arrays(cls, confidence: Any, correct: Any) -> Self:
@@ -37,11 +42,17 @@ class Outcomes:
                 raise InputError(f"In {row_name(row)}, {values[row]} is not {wanted}.")
         return cls(np.minimum(sure, 1), right.astype(bool))
 
+    def with_classes(self, predicted: Sequence[str], actual: Sequence[str]) -> Self:
+        """With each row's predicted and true class, for a table of classes."""
+        names, indices = np.unique(np.array([predicted, actual], str), return_inverse=True)
+        return replace(self, classes=tuple(names.tolist()), pairs=indices.reshape(2, -1).T)
+
     def __len__(self) -> int:
         return len(self.correct)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.confidence[rows], self.correct[rows])
+        pairs = None if self.pairs is None else self.pairs[rows]
+        return type(self)(self.confidence[rows], self.correct[rows], self.classes, pairs)
 
 
 def checked_scores(scores: Any) -> Scores:

@@ -10,6 +10,8 @@ from surefoot.metrics.intervals import check_fraction, wilson
 from surefoot.metrics.outcomes import Outcomes, outcomes
 from surefoot.scores import Scores
 
+USUAL_TARGET = 0.95
+
 
 @dataclass(frozen=True, eq=False)
 class RiskCoverage:
@@ -60,7 +62,11 @@ def aurc(scores: Scores | Outcomes, labels: Any = None) -> float:
 
 
 def threshold_for_accuracy(
-    scores: Scores | Outcomes, labels: Any = None, target: float = 0.95, *, level: float = 0.95
+    scores: Scores | Outcomes,
+    labels: Any = None,
+    target: float = USUAL_TARGET,
+    *,
+    level: float = 0.95,
 ) -> Threshold:
     """The lowest confidence above which accuracy is at least `target`.
 

@@ -1,4 +1,4 @@
-"""The default estimator: rival explanations of the scores, weighed by how well each fits."""
+"""The default estimator: several explanations of the scores, weighed by how well each fits."""
 
 from surefoot.estimate.auto.estimator import Auto
 

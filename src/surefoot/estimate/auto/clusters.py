@@ -6,9 +6,7 @@ logits does the reverse. Confidence alone sees neither.
 
 import numpy as np
 
-from surefoot.estimate.auto.profile import Profile
-from surefoot.estimate.auto.readings import TINY_SHARE, Readings, log_distance
-from surefoot.estimate.auto.sample import QUIET, Sample, probabilities_of
+from surefoot.estimate.auto.sample import QUIET, Sample, Tally, probabilities_of
 
 MAX_CLASSES = 300  # the cost grows with the square of the classes
 ROWS_PER_CLASS = 4  # fewer say too little about means and covariance
@@ -33,72 +31,34 @@ def is_censored(sample: Sample) -> bool:
     return bool(lowest.mean() - 1 / lowest.shape[1] > MAX_TIED)
 
 
-def with_free_clusters(readings: Readings, sample: Sample, correction: float = 1.0) -> Readings:
-    """`readings`, with what clusters say that may lie anywhere. This needs no reference."""
-    accuracy = min(_fit_freely(sample, readings.restored) * correction, 1.0)
-    gain = accuracy - readings.accuracies["offset"]
-    return readings.extended({"free clusters": accuracy}, {"gain from free clusters": gain})
-
-
-def _fit_freely(sample: Sample, posterior: np.ndarray) -> float:
+def free_clusters(sample: Sample, expected: np.ndarray, scale: float) -> Tally:
+    """Clusters that may lie anywhere, starting from the whitened logits. Needs no reference."""
+    variances, axes = np.linalg.eigh(_ridged(sample.covariance, len(sample)))
+    white = sample.centred @ (axes / np.sqrt(variances) @ axes.T).astype(np.float32)
+    white *= sample.deviations.mean() / scale / (white.std(axis=0) + 1e-6)
+    posterior = probabilities_of(white)
     for _ in range(FREE_STEPS):
         counts = posterior.sum(axis=0) + 1
         means = posterior.T @ sample.centred / counts[:, None]
         within = sample.covariance - (means.T * (counts / len(sample))) @ means
-        posterior = _posterior(sample, means, within, counts)
-    return float(sample.predicted(posterior).mean())
+        posterior = _posterior(sample, means, within, np.sqrt(counts * expected))
+    return sample.tally(posterior)
 
 
-class Clusters:
-    """The reference's class means and covariance, from which those of a test set are fitted."""
-
-    def __init__(self, profile: Profile, labels: np.ndarray, shares: np.ndarray) -> None:
-        sample = profile.sample
-        members = np.eye(len(shares), dtype=np.float32)[labels]
-        textbook = profile.margin * (np.eye(len(shares)) - 1 / len(shares)) + profile.base
-        self.profile = profile
-        self.means = (members.T @ sample.logits + textbook) / (profile.counts + 1)[:, None]
-        scatter = sample.logits - self.means[labels]
-        self.within = scatter.T @ scatter / len(labels)
-        self.precision = np.linalg.inv(_ridged(self.within, len(labels)))
-        # Real clusters are not Gaussian. The reference shows how far that misleads.
-        accuracy, chance = np.mean(sample.predictions == labels), 1 / len(shares)
-        self.correction = accuracy / max(self._fit(sample, sample.probabilities, shares), chance)
-        self.free_correction = accuracy / max(_fit_freely(sample, sample.probabilities), chance)
-
-    def added_to(self, readings: Readings, sample: Sample, expected: np.ndarray) -> Readings:
-        """`readings`, with what both these clusters and free ones say."""
-        modelled = self._fit(sample, readings.restored, expected + TINY_SHARE)
-        accuracy, covariance = min(modelled * self.correction, 1.0), sample.covariance
-        centred = self.means - readings.shares @ self.means
-        foreseen = self.within + (centred.T * readings.shares) @ centred
-        lengths = np.linalg.norm(covariance) * np.linalg.norm(foreseen) + QUIET**2
-        residual = sample.mean - readings.shares @ self.means
-        noise = 1 / len(sample) + self.profile.noise(readings.shares)
-        signs = {
-            "gain from clusters": accuracy - readings.accuracies["offset"],
-            "whitened drift": log_distance(
-                residual @ self.precision @ residual / (len(expected) - 1), noise
-            ),
-            "reshaping": log_distance(
-                1 - np.vdot(covariance, foreseen) / lengths, noise * len(expected) / 4
-            ),
-        }
-        readings = readings.extended({"clusters": accuracy}, signs)
-        return with_free_clusters(readings, sample, self.free_correction)
-
-    def _fit(self, sample: Sample, posterior: np.ndarray, expected: np.ndarray) -> float:
-        """The accuracy, by EM for these means, moved and scaled together, and any covariance."""
-        rows = len(sample)
-        for _ in range(STEPS):
-            shares = (posterior.sum(axis=0) + expected) / (rows + 1)
-            moments = posterior.T @ sample.centred / rows
-            means = self.means - shares @ self.means
-            between = shares @ np.square(means).sum(axis=1) + QUIET**2
-            means *= np.clip(np.vdot(moments, means) / between, *SEPARATIONS)
-            explained = moments.T @ means + means.T @ moments - (means.T * shares) @ means
-            posterior = _posterior(sample, means, sample.covariance - explained, expected)
-        return float(sample.predicted(posterior).mean())
+def moved_clusters(
+    sample: Sample, known_means: np.ndarray, offsets: np.ndarray, expected: np.ndarray
+) -> Tally:
+    """EM for the reference's class means, moved and scaled together, and any covariance."""
+    posterior = probabilities_of(sample.logits - offsets.astype(np.float32))
+    for _ in range(STEPS):
+        shares = (posterior.sum(axis=0) + expected) / (len(sample) + 1)
+        moments = posterior.T @ sample.centred / len(sample)
+        means = known_means - shares @ known_means
+        between = shares @ np.square(means).sum(axis=1) + QUIET**2
+        means *= np.clip(np.vdot(moments, means) / between, *SEPARATIONS)
+        explained = moments.T @ means + means.T @ moments - (means.T * shares) @ means
+        posterior = _posterior(sample, means, sample.covariance - explained, expected)
+    return sample.tally(posterior)
 
 
 def _posterior(

@@ -5,15 +5,16 @@ import numpy as np
 from surefoot.estimate.auto.readings import Readings
 from surefoot.estimate.base import Reference, class_shares
 from surefoot.estimate.ranking import dispersity
-from surefoot.estimate.result import ClassChange, Estimate, Evidence
+from surefoot.estimate.result import UNCHECKED, ClassChange, Estimate, Evidence
 from surefoot.scores import Scores
 
 CLEAR_CHANGE = 3.0  # standard errors; many classes are tested at once
 LARGE_CHANGE = 1.25  # as a ratio of shares; with many rows, trifles are significant too
 MAX_LISTED = 5
 NOTABLE_LOSS = 0.05  # of accuracy
-SLIGHT_DRIFT = -2.3  # on the scale of the sign: a twentieth of the logits' spread
+SLIGHT_DRIFT = -2.3  # on the scale of the feature: a twentieth of the logits' spread
 REASONS = {
+    "unchecked": UNCHECKED,
     "none": "No sign of a loss in accuracy.",
     "class mix": "Some classes are more common than expected. It looks like a true change in the "
     "class mix, not a fault.",
@@ -30,6 +31,8 @@ def gather(
     expected: np.ndarray,
     readings: Readings,
     result: Estimate,
+    *,
+    checked: bool,
 ) -> Evidence:
     """Compare the predictions with the reference's, or without one with the `expected` shares."""
     variance = 1 / len(scores)
@@ -49,7 +52,7 @@ def gather(
         )
 
     grew, shrank = listed(1), listed(-1)
-    cause = _cause(bool(grew or shrank), reference, readings, result)
+    cause = _cause(bool(grew or shrank), reference, readings, result) if checked else "unchecked"
     return Evidence(
         confidence=float(scores.confidence.mean()),
         dispersity=dispersity(scores),
@@ -63,7 +66,7 @@ def gather(
 
 
 def _cause(leaning: bool, reference: Reference | None, readings: Readings, result: Estimate) -> str:
-    harmless, collapsed = readings.accuracies["mix"], readings.accuracies["collapse"]
+    harmless, collapsed = readings.accuracy("mix"), readings.accuracy("collapse")
     lost = harmless - result.value
     if leaning and lost > max(NOTABLE_LOSS, (harmless - collapsed) / 2) and result.high < harmless:
         return "collapse"
@@ -79,6 +82,6 @@ def _cause(leaning: bool, reference: Reference | None, readings: Readings, resul
     if not leaning:
         return "none"
     settled = result.low > collapsed or harmless - collapsed < 2 * NOTABLE_LOSS
-    if settled and readings.signs["drift"] < SLIGHT_DRIFT and lost < NOTABLE_LOSS:
+    if settled and readings.features["drift"] < SLIGHT_DRIFT and lost < NOTABLE_LOSS:
         return "class mix"
     return "unclear" if harmless - result.low > NOTABLE_LOSS else "none"

@@ -20,23 +20,23 @@ class Neighbours:
         np.fill_diagonal(cosines, -1)
         self.usual = _mean_distance(cosines)
 
-    def signs(self, sample: Sample, offsets: np.ndarray) -> dict[str, float]:
+    def features(self, sample: Sample, offsets: np.ndarray) -> dict[str, float]:
         """The log of the mean distance over the reference's own, with and without `offsets`."""
         logits = _spread_rows(sample, QUERY_ROWS)
 
-        def strangeness(rows: np.ndarray) -> float:
-            distance = _mean_distance(_directions(rows) @ self.gallery.T)
-            return max(float(np.log(distance / self.usual)), NEAREST)
+        def distance(rows: np.ndarray) -> float:
+            mean = _mean_distance(_directions(rows) @ self.gallery.T)
+            return max(float(np.log(mean / self.usual)), NEAREST)
 
         return {
-            "strangeness": strangeness(logits),
-            "restored strangeness": strangeness(logits - offsets.astype(np.float32)),
+            "distance": distance(logits),
+            "restored distance": distance(logits - offsets.astype(np.float32)),
         }
 
 
-def _spread_rows(sample: Sample, most: int) -> np.ndarray:
+def _spread_rows(sample: Sample, limit: int) -> np.ndarray:
     """Rows at even ranks of length, so that their order in the file does not matter."""
-    ranks = np.linspace(0, len(sample) - 1, min(most, len(sample))).round().astype(int)
+    ranks = np.linspace(0, len(sample) - 1, min(limit, len(sample))).round().astype(int)
     return sample.logits[sample.energy.argsort()[ranks]]
 
 

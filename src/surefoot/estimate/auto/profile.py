@@ -1,5 +1,7 @@
 """What the logits would look like if only the class mix had changed."""
 
+from functools import cached_property
+
 import numpy as np
 
 from surefoot._utils.rows import pick, row_dots
@@ -45,6 +47,15 @@ class Profile:
         if self.labels is not None:
             mean += weights[self.labels].astype(np.float32) @ self.sample.logits
         return mean
+
+    @cached_property
+    def class_means(self) -> np.ndarray:
+        """(C, C) the mean logits of each class."""
+        identity = np.eye(len(self.counts), dtype=np.float32)
+        sums = self.margin * (identity - 1 / len(identity)) + self.base
+        if self.labels is not None:
+            sums += identity[self.labels].T @ self.sample.logits
+        return sums / (self.counts + 1)[:, None]
 
     def spread(self, shares: np.ndarray) -> float:
         """The root of the logits' total variance."""

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from surefoot._utils.rows import pick, row_dots, softmax
+from surefoot._utils.rows import column_dots, pick, row_dots, softmax
 from surefoot.calibrate.base import zero_floor
 from surefoot.scores import Scores
 
@@ -28,6 +28,13 @@ def probabilities_of(logits: np.ndarray) -> np.ndarray:
     """The softmax of each row, in float32, with nothing so small that it slows a product."""
     shifted = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=np.float32)
     return softmax(np.maximum(shifted, -DEEPEST_GAP, out=shifted))
+
+
+class Tally(NamedTuple):
+    """(C,) for each class, how many of its predictions are right and how many rows it truly has."""
+
+    right: np.ndarray
+    true: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,11 @@ class Sample:
         return (self.centred.T @ self.centred).astype(np.float64) / len(self)
 
     @cached_property
+    def deviations(self) -> np.ndarray:
+        """(C,) the standard deviation of each class's logit."""
+        return np.sqrt(column_dots(self.centred, self.centred) / len(self) + QUIET)
+
+    @cached_property
     def counts(self) -> np.ndarray:
         """(C,) how often each class is predicted."""
         return np.bincount(self.predictions, minlength=self.logits.shape[1])
@@ -91,9 +103,22 @@ class Sample:
         """(N,) each row's entry for its predicted class."""
         return pick(matrix, self.predictions).astype(np.float64)
 
-    def offset_by(self, offsets: np.ndarray) -> tuple[np.ndarray, float]:
-        """The class shares, and the accuracy, if softmax(logits + offsets) were the truth."""
+    def tally(self, posterior: np.ndarray) -> Tally:
+        """What follows if `posterior` holds each row's true chance of each class."""
+        right = np.bincount(self.predictions, self.predicted(posterior), len(self.counts))
+        return Tally(right, posterior.sum(axis=0, dtype=np.float64))
+
+    def shares_if(self, offsets: np.ndarray) -> np.ndarray:
+        """(C,) the class shares, if softmax(logits + offsets) were the truth."""
+        weights, inverse = self._reweighed(offsets)
+        return (inverse @ self.probabilities * weights).astype(np.float64) / len(self)
+
+    def offset_by(self, offsets: np.ndarray) -> Tally:
+        """`tally` of softmax(logits + offsets)."""
+        weights, inverse = self._reweighed(offsets)
+        right = np.bincount(self.predictions, self.confidence * inverse, len(weights)) * weights
+        return Tally(right, self.shares_if(offsets) * len(self))
+
+    def _reweighed(self, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights = np.exp(np.maximum(offsets - offsets.max(), -WIDEST_OFFSET), dtype=np.float32)
-        inverse = 1 / (self.probabilities @ weights)
-        shares = (inverse @ self.probabilities * weights).astype(np.float64) / len(self)
-        return shares, float(np.mean(self.confidence * weights[self.predictions] * inverse))
+        return weights, 1 / (self.probabilities @ weights)
