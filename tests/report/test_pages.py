@@ -3,13 +3,14 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from surefoot import InputError, Scores, calibrate, estimate, metrics, report
-from surefoot.estimate.outlook import class_outlooks
-from surefoot.io.images.folders import Skipped
+from surefoot.io.paths import Skipped
 from surefoot.io.tables.files import write_table
 
 CLASSES = ["<script>alert(1)</script>", "$\\frac{$", "猫\x07"]
@@ -46,6 +47,7 @@ COMMANDS = [
     "estimate log.csv --reference reference.npz --by site --fail-below 0.99",
     "estimate new.npz reference.npz --method nuclear-norm",
     "estimate new.npz reference.npz",
+    "estimate log.csv --by site --method mano",
 ]
 
 
@@ -69,13 +71,13 @@ def test_a_report_never_replaces_another_kind_of_file(cli, files):
 def test_reports_of_scores_need_nothing_of_the_vision_extra(files):
     code = f"""
 import sys
-sys.modules.update(dict.fromkeys(["flask", "pillow_heif", "filelock", "openvino"]))
+sys.modules.update(dict.fromkeys(["flask", "pillow_heif", "openvino"]))
 from surefoot.cli.app import app
 for command in {[COMMANDS[0], *COMMANDS[2:4]]}:
     app([*command.split(), "--report", "report.html"], standalone_mode=False)
 assert "torch" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, timeout=300)
     assert "should be right" in (files / "report.html").read_text("utf-8")
 
 
@@ -85,9 +87,9 @@ def test_the_evaluation_counts_confusions_and_says_which_way_confidence_errs():
     page = report.page(metrics.evaluate(scores, labels), scores=scores, labels=labels)
     assert page.headline == "70.0% of the answers are right"
     assert "too sure, by 29.0 points" in page.lines[0]
-    assert section(page, "Confusions").parts[0].rows == [["fox", "dog", "30"]]
+    assert section(page, "Confusions").parts[0].rows == [["dog", "fox", "30"]]
     worst = section(page, "How good is each class?").parts[0].rows[0]
-    assert worst == ["dog", "40", "10", "100%", "25%"]
+    assert worst == ["dog", "40", "10", "100% (78–100)", "25% (15–38)", "40% (26–55)"]
 
 
 @pytest.mark.parametrize("method", ["auto", "isotonic", "histogram", "prior-shift"])
@@ -125,33 +127,103 @@ def simulated(predictions, rows, classes):
     random = np.random.default_rng(0)
     logits = random.normal(size=(rows, classes)).astype(np.float32)
     logits[np.arange(rows), random.integers(classes, size=rows)] += 4
-    scores = Scores.from_logits(2 * logits)
     return replace(
         predictions,
         paths=[predictions.paths[row % len(predictions)] for row in range(rows)],
-        scores=scores,
-        runner_up=np.argsort(logits)[:, -2],
+        scores=Scores.from_logits(2 * logits),
         novelty=random.random(rows),
-        unknown=random.random(rows) < 0.01,
+        labelled=None,
         target_accuracy=0.97,
-        estimated_accuracy=estimate.Estimate(0.874, 0.81, 0.92),
-        classes=class_outlooks(scores, 0.874),
         skipped=[Skipped(f"{n}\udcff.jpg", "the file is empty") for n in range(rows // 2)],
-    )
+    ).with_estimate(estimate.Estimate(0.874, 0.81, 0.92))
+
+
+def text_of(path):
+    page = re.sub(r"<style>.*?</style>", "", Path(path).read_text("utf-8"), flags=re.S)
+    return html.unescape(" ".join(re.sub(r"<[^>]+>", " ", page).split()))
+
+
+@pytest.mark.parametrize("reference", ["reference.npz", "saved"])
+@pytest.mark.parametrize("skill", [3.0, 2.2])
+def test_the_rows_left_unchecked_are_as_right_as_the_page_says(cli, files, reference, skill):
+    random = np.random.default_rng(0)
+    labels = random.integers(5, size=3000)
+    known, today = (6 * (random.normal(size=(3000, 5)) + s * np.eye(5)[labels]) for s in (3, skill))
+    np.savez("reference", logits=known, labels=labels)
+    np.savez("today", logits=today)
+    calibrate.Temperature().fit(Scores.from_logits(known), labels).save("saved")
+    cli("estimate", "today.npz", "--reference", reference, "--report", "report.html")
+    text = text_of("report.html")
+    rows = int(re.search(r"To reach 95%, check the ([\d,]+) least", text)[1].replace(",", ""))
+    check = softmax(today, axis=1).max(axis=1) < float(re.search(r"is below ([\d.]+)\.", text)[1])
+    assert check.sum() == rows < 2700
+    assert np.mean((today.argmax(axis=1) == labels)[~check]) >= 0.95
+
+
+def test_the_verdict_and_the_worst_come_first(cli, files):
+    (good, _), (bad, _) = labelled(5400, seed=2), labelled(strength=0.5, seed=3)
+    cameras = ["north", "south", "west"] * 1800 + ["east"] * 600
+    np.savez("site", logits=np.vstack([good, bad]), classes=CLASSES, camera=cameras)
+    np.savez("good", logits=good, classes=CLASSES)
+    np.savez("bad", logits=bad, classes=CLASSES)
+    for start, worst in (("good.npz bad.npz new.npz", "bad.npz"), ("site.npz --by camera", "east")):
+        how = f"{start} --reference reference.npz --fail-below 0.75 --report report.html"
+        out, text = cli("estimate", *how.split()).out, text_of("report.html")
+        verdict = out.splitlines()[0]
+        assert re.match(rf"Failed: [^,]*{worst}", verdict)
+        assert re.search(
+            rf"{re.escape(verdict)} The accuracy falls to about \d+% for .{{0,7}}{worst}", text
+        )
+        assert "No sign of a loss" not in text + out
+
+
+def test_pages_carry_the_terminals_warnings_and_figures(cli, files):
+    how = ["new.npz", "--reference", "reference.npz", "--report", "report.html", "--json"]
+    (warning,) = cli("estimate", *how, "--method", "doc").json["warnings"]
+    assert warning in text_of("report.html")
+    result = cli(
+        "calibrate", *how, "-o", "out.npz", "--method", "temperature", "--coverage", "0.95"
+    ).json
+    text = text_of("report.html")
+    assert f"Temperature {result['temperature']:.4g}" in text
+    assert f"Mean set size {result['mean_set_size']:.2f}" in text
+    assert result["set_sizes"] == np.bincount(np.load("out.npz")["sets"].sum(axis=1)).tolist()
 
 
 def test_the_page_of_a_large_run_opens_with_the_answer_and_stays_small(fitted, tmp_path):
-    large = simulated(fitted[1], 100_000, 20)
-    page = report.page(large)
+    large = simulated(fitted[1], 100_000, 21)
+    page = report.page(large, output="out table.csv")
     assert page.headline == "About 87% of these labels should be right"
     assert "between 81% and 92%" in page.lines[0]
     assert f"To reach 97%, check the {large.check.sum():,} least sure images" in page.lines[1]
-    assert len({tile.label for tile in section(page, "The surest").parts[0].tiles}) == 12
+    assert re.search(
+        "column “check” of out table.csv.*surefoot review 'out table.csv'", page.lines[2]
+    )
+    assert page.figures["Like no class"] == f"{large.unknown.sum():,}"
+    galleries = section(page, "Each class").parts
+    assert {gallery.title for gallery in galleries} == set(large.scores.classes)
+    assert all(gallery.tiles[-1].label.startswith("May be") for gallery in galleries)
     least = section(page, "The least sure").parts[0].tiles[0]
     assert least.remark.startswith(f"{large.confidence[~large.unknown].min():.0%}")
     assert section(page, "Skipped files").parts[0].left_out == 49_000
     page.save(tmp_path / "report.html")
     assert (tmp_path / "report.html").stat().st_size < 1e6
+
+
+def test_a_camera_trap_page_counts_detections_and_not_photos(fitted):
+    run = simulated(fitted[1], 6, 3)
+    frames = {
+        "camera": np.array(list("AAAABB")),
+        "burst": np.array([1, 1, 2, 3, 4, 5]),
+        "capture_time": np.datetime64("2025-01-01T22:00:00") + np.array([0, 1, 600, 7200, 0, 9000]),
+        "video_time": np.full(6, np.nan),
+    }
+    scores = Scores.from_logits(9 * np.eye(3)[[1, 1, 1, 1, 1, 0]], ["empty", "fox", "hare"])
+    page = report.page(replace(run, scores=scores, frames=frames, origin={"background": "empty"}))
+    assert section(page, "Detections by species and camera").parts[0].rows == [
+        ["fox", "A: 2, B: 1", "3"]
+    ]
+    assert section(page, "Activity by hour").parts
 
 
 def test_one_image_that_has_since_gone_still_gets_a_page(fitted, tmp_path):
@@ -200,6 +272,13 @@ def test_the_report_in_a_browser(tab, fitted, tmp_path, width):
     assert tab.evaluate("document.images.length") > 12
     assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
+    hidden = "[...document.querySelectorAll('.scroll')].some(e => e.scrollWidth > e.clientWidth)"
+    assert not tab.evaluate(hidden)
+    picture = tab.locator(".gallery img").first
+    picture.click()
+    assert picture.bounding_box()["width"] > 0.9 * width
+    picture.click()
+    assert picture.bounding_box()["width"] < 0.5 * width
     text = tab.inner_text("body")
     assert all(name in text for name in [*classifier.classes_, "<b>broken.jpg"])
     assert any(name in text for name in predictions.paths)

@@ -39,17 +39,33 @@ def test_expected_risk_matches_the_measured_curve_of_calibrated_answers(ax):
 
 def test_class_counts_shows_the_largest_classes_first(ax):
     plots.class_counts(
-        ax, class_outlooks(Scores.from_logits(np.eye(100).repeat(range(100), 0)), 0.9)
+        ax,
+        class_outlooks(
+            Scores.from_logits(9 * np.eye(100).repeat(range(100), 0)), Estimate(0.9, 0.8, 1)
+        ),
     )
     assert [bar.get_width() for bar in ax.patches] == list(range(99, 99 - plots.MAX_BARS, -1))
     assert ax.get_yticklabels()[0].get_text() == "99"
 
 
-@pytest.mark.parametrize(("days", "axis"), [(3, 0), (300, 1)])
-def test_estimates_draws_every_value(ax, days, axis):
-    values = np.linspace(0.2, 0.8, days)
-    plots.estimates(ax, {f"day {v}": Estimate(v, v - 0.1, v + 0.1) for v in values}, least=0.5)
-    np.testing.assert_allclose(ax.lines[0].get_data()[axis], values)
+def test_many_cameras_are_rows_with_distinct_names_and_no_line_between_them(ax):
+    values = np.linspace(0.2, 0.8, 24)
+    names = [f"northern reserve, camera {n:02}, facing the river" for n in range(24)]
+    plots.estimates(
+        ax, {n: Estimate(v, v - 0.1, v + 0.1) for n, v in zip(names, values, strict=True)}
+    )
+    np.testing.assert_allclose(ax.lines[0].get_xdata(), values)
+    assert ax.lines[0].get_linestyle() == "None"
+    assert all(f"{n:02}" in label.get_text() for n, label in enumerate(ax.get_yticklabels()))
+
+
+def test_measured_values_are_drawn_over_a_series_at_their_times(ax):
+    estimated = {day: Estimate(0.8, 0.7, 0.9) for day in (1, 2, 9)}
+    plots.over_time(ax, {1: "a", 2: "b", 9: "c"}, estimated, {2: metrics.Interval(0.6, 0.5, 0.7)})
+    assert [line.get_xydata().tolist() for line in ax.lines] == [
+        [[1, 0.8], [2, 0.8], [9, 0.8]],
+        [[2, 0.6]],
+    ]
 
 
 def test_a_plot_is_saved_only_in_a_known_format(tmp_path):

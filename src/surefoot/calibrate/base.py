@@ -14,14 +14,14 @@ from surefoot.metrics.outcomes import checked_labels, checked_scores
 from surefoot.scores import Scores
 
 HIGHEST_FLOOR = 0.005  # what rounding to two decimals can hide in a zero
+CLASS_KEYS = ("classes_", "n_classes_", "floor_")
 SAMPLE_CELLS = 2**23  # what a search may hold in memory: 64 MB as float64
 
 
 class Calibrator(ABC):
     """A map from scores to better calibrated scores, fitted on labelled ones.
 
-    A member writes `_fit` and `_transform`. Its options are its attributes without a trailing
-    underscore and its fitted state those with one; both are stored.
+    A member writes `_fit` and `_transform`, and lists in `stored` what a saved one needs.
 
     Attributes:
         classes_: The class names seen in `fit`, or None if the scores had none.
@@ -29,6 +29,7 @@ class Calibrator(ABC):
     """
 
     name: ClassVar[str]
+    stored: ClassVar[tuple[str, ...]] = ()  # keys in saved files, so never to be renamed
     classes_: list[str] | None
     n_classes_: int
     floor_: float
@@ -52,23 +53,21 @@ class Calibrator(ABC):
         save_file(self.to_part(), path)
 
     def to_part(self) -> Part:
+        if not hasattr(self, "floor_"):
+            raise InputError(f"Call fit on this {type(self).__name__} first.")
         part = Part(self.name)
-        for key, value in vars(self).items():
-            if isinstance(value, Calibrator):
-                part.parts[key] = value.to_part()
-            elif isinstance(value, np.ndarray):
-                part.arrays[key] = value
-            else:
-                part.settings[key] = value
+        for key in (*CLASS_KEYS, *self.stored):
+            value = getattr(self, key)
+            (part.arrays if isinstance(value, np.ndarray) else part.settings)[key] = value
         return part
 
     @classmethod
     def from_part(cls, part: Part) -> Self:
-        from surefoot.calibrate import from_part
-
-        calibrator = cls.__new__(cls)
-        inner = {key: from_part(value) for key, value in part.parts.items()}
-        vars(calibrator).update(part.settings | part.arrays | inner)
+        calibrator, values = cls(), part.settings | part.arrays
+        for key in (*CLASS_KEYS, *cls.stored):
+            if key not in values:
+                raise InputError(f"The saved {cls.name} calibrator is damaged: it lacks {key!r}.")
+            setattr(calibrator, key, values[key])
         return calibrator
 
     def _note_classes(self, scores: Scores) -> None:
@@ -121,9 +120,9 @@ def supported(rates: np.ndarray, rows: int, n_classes: int) -> np.ndarray:
     return np.clip(rates, doubt / (n_classes - 1), 1 - doubt)
 
 
-def sample_rows(scores: Scores, most: int = SAMPLE_CELLS) -> slice | np.ndarray:
-    """Every row, or a fixed random choice of at most `most` that fits in memory."""
-    wanted = min(most, max(1, SAMPLE_CELLS // scores.n_classes))
+def sample_rows(scores: Scores, limit: int = SAMPLE_CELLS) -> slice | np.ndarray:
+    """Every row, or a fixed random choice of at most `limit` that fits in memory."""
+    wanted = min(limit, max(1, SAMPLE_CELLS // scores.n_classes))
     if len(scores) <= wanted:
         return slice(None)
     return np.sort(np.random.default_rng(0).choice(len(scores), wanted, replace=False))

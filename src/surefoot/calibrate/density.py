@@ -28,6 +28,7 @@ class DensityRatio(Calibrator):
     """
 
     name = "density-ratio"
+    stored = ("accuracy_", "proximity_range_")
     accuracy_: np.ndarray
     proximity_range_: list[float] | None
 
@@ -86,8 +87,8 @@ def _corners(points: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     corners: list[tuple[Any, Any]] = [(0, 1.0)]
     for position in points * (NODES - 1):
         left = np.minimum(position.astype(np.intp), NODES - 2)
-        sides = (left, left + 1 - position), (left + 1, position - left)
-        corners = [(node * NODES + i, weight * w) for node, weight in corners for i, w in sides]
+        nodes = (left, left + 1 - position), (left + 1, position - left)
+        corners = [(node * NODES + i, weight * w) for node, weight in corners for i, w in nodes]
     return corners
 
 

@@ -16,6 +16,7 @@ class Histogram(ChunkCalibrator):
     """
 
     name = "histogram"
+    stored = ("bins", "rates_")
     rates_: np.ndarray
 
     def __init__(self, *, bins: int = 10) -> None:

@@ -21,6 +21,7 @@ class Isotonic(ChunkCalibrator):
     """
 
     name = "isotonic"
+    stored = ("knots_", "starts_")
     knots_: np.ndarray
     starts_: np.ndarray
 
@@ -59,6 +60,7 @@ class MulticlassIsotonic(ChunkCalibrator):
     """
 
     name = "multiclass-isotonic"
+    stored = ("knots_",)
     knots_: np.ndarray
 
     def _fit(self, scores: Scores, labels: np.ndarray) -> None:

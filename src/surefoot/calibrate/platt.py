@@ -23,6 +23,7 @@ class Platt(ChunkCalibrator):
     """
 
     name = "platt"
+    stored = ("temperature_", "slopes_", "offsets_")
     temperature_: float
     slopes_: np.ndarray
     offsets_: np.ndarray

@@ -23,6 +23,7 @@ class PriorShift(BiasCorrectedTemperature):
     """
 
     name = "prior-shift"
+    stored = ("temperature_", "parameters_", "reference_prior_", "prior_")
     reference_prior_: np.ndarray
     prior_: np.ndarray
 

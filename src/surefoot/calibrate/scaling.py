@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Scaling(ChunkCalibrator):
         parameters_: All 0 for plain temperature scaling.
     """
 
+    stored: ClassVar[tuple[str, ...]] = ("temperature_", "parameters_")
     temperature_: float
     parameters_: np.ndarray
 

@@ -27,6 +27,7 @@ class Temperature(Calibrator):
     """
 
     name = "temperature"
+    stored = ("temperature_",)
     temperature_: float
 
     def _fit(self, scores: Scores, labels: np.ndarray) -> None:

@@ -9,13 +9,13 @@ from surefoot.errors import InputError
 
 
 def _checked(path: Path | None) -> Path | None:
-    from surefoot.io.store.atomic import check_writable
+    from surefoot.io.store.outputs import check_output
 
     if path is not None:
         # Also keeps a slip of the hand from replacing scores, labels or an image with a page.
         if path.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"Cannot write the report to {path}: end its name in .html.")
-        check_writable(path)
+        check_output(path)
     return path
 
 

@@ -1,4 +1,4 @@
-"""Plots, HTML reports and the review page."""
+"""Plots and HTML reports."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

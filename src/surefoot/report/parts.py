@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from surefoot.io.store.atomic import atomic_path
+from surefoot.io.store.outputs import output_path
 
 if TYPE_CHECKING:
     from surefoot.estimate import Estimate
@@ -29,11 +29,11 @@ class Plot:
     description: str
 
     @classmethod
-    def of(cls, description: str, plot: Callable[..., object], *data: Any) -> Self:
-        """Draw `plot(ax, *data)` in the shared style."""
+    def of(cls, description: str, plot: Callable[..., object], *data: Any, rows: int = 0) -> Self:
+        """Draw `plot(ax, *data)` in the shared style, tall enough to name that many `rows`."""
         from surefoot.report import style
 
-        with style.figure() as figure:
+        with style.figure(height=style.height_for(rows)) as figure:
             plot(figure.subplots(), *data)
             return cls(data_url("image/svg+xml", style.svg(figure)), description)
 
@@ -66,9 +66,11 @@ class Tile:
 
 @dataclass(frozen=True)
 class Gallery:
-    """A grid of thumbnails."""
+    """A grid of thumbnails, each of which a click enlarges."""
 
     tiles: Sequence[Tile]
+    title: str = ""
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,16 @@ class Page:
     Attributes:
         subject: What was looked at, in one line.
         accuracy: Drawn as a point and its interval on a scale from 0 to 100%.
-        facts: A few figures by their captions.
+        alerts: What must be read before the headline: a verdict, or that nothing checks it.
+        figures: A few figures by their captions.
     """
 
     subject: str
     headline: str
     lines: Sequence[str]
     accuracy: "Estimate | Interval | None" = None
-    facts: dict[str, str] = field(default_factory=dict)
+    alerts: Sequence[str] = ()
+    figures: dict[str, str] = field(default_factory=dict)
     sections: Sequence[Section] = ()
 
     def html(self) -> str:
@@ -104,7 +108,7 @@ class Page:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the document atomically."""
-        with atomic_path(path) as scratch:
+        with output_path(path) as scratch:
             scratch.write_text(self.html(), encoding="utf-8")
 
     def _repr_html_(self) -> str:

@@ -3,7 +3,8 @@
 import io
 import os
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from surefoot.errors import InputError
-from surefoot.io.store.atomic import atomic_path, check_writable
+from surefoot.io.store.outputs import check_output, output_path
 from surefoot.report.words import goal
 
 INK, MUTED, FAINT = "#22302c", "#66736e", "#e3e7e3"
@@ -59,26 +60,34 @@ def figure(width: float = SIZE[0], height: float = SIZE[1]) -> Iterator[Figure]:
         yield Figure((width, height), layout="constrained")
 
 
+def height_for(rows: int) -> float:
+    """The height of a figure that names this many rows, or the usual height for 0."""
+    return max(1.8, 1.0 + 0.21 * rows) if rows else SIZE[1]
+
+
 def check_plot_path(path: str | os.PathLike[str]) -> None:
     """Refuse a place or a suffix that `save` would refuse, before the work is done."""
     if Path(path).suffix.lower() not in SUFFIXES:
         raise InputError(f"Cannot write {path}: end its name in one of {', '.join(SUFFIXES)}.")
-    check_writable(Path(path))
+    check_output(path)
 
 
 def save(drawn: Figure, path: str | os.PathLike[str]) -> None:
     """Write a figure atomically, in the format of the suffix."""
     check_plot_path(path)
-    with atomic_path(path) as scratch:
+    with output_path(path) as scratch:
         drawn.savefig(scratch)
 
 
 def svg(drawn: Figure) -> bytes:
-    """The figure for a web page. Its text stays text, so the browser supplies every script."""
+    """The figure for a web page. Its text stays text, so the browser supplies every script.
+
+    It brings its own white ground, since a browser that darkens pages leaves images alone.
+    """
     content = io.BytesIO()
     with mpl.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        drawn.savefig(content, format="svg", transparent=True, metadata={"Date": None})
+        drawn.savefig(content, format="svg", facecolor="white", metadata={"Date": None})
     font = b"text{font-family:system-ui,sans-serif!important}</style>"
     return content.getvalue().replace(b"</style>", font, 1)
 
@@ -94,3 +103,22 @@ def short(name: str, length: int = 24) -> str:
     line = "".join(c if c.isprintable() else " " for c in name)
     # The middle goes, since names that start alike tend to differ at the end.
     return line if len(line) <= length else f"{line[: length // 2 - 1]}…{line[-(length // 2) :]}"
+
+
+def distinct(names: Sequence[str], length: int = 24) -> list[str]:
+    """`short` for several names, which keeps the parts that tell them apart."""
+    labels = [short(name, length) for name in names]
+    for label, times in Counter(labels).items():
+        if times > 1:
+            alike = {row: names[row] for row, other in enumerate(labels) if other == label}
+            shared = os.path.commonprefix(list(alike.values()))  # noqa: RUF071 (not paths)
+            start = max(len(shared) - length // 3, 0)
+            for row, name in alike.items():
+                end = start + length - 2
+                labels[row] = short(
+                    "…" * (start > 0) + name[start:end] + "…" * (end < len(name)), length
+                )
+    repeats = Counter(labels)
+    return [
+        f"{label} ({row + 1})" if repeats[label] > 1 else label for row, label in enumerate(labels)
+    ]

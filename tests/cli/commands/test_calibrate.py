@@ -87,7 +87,7 @@ def test_conformal_sets_are_written_by_name(run):
     ("words", "message"),
     [
         ("new.csv", "Give -o"),
-        ("new.csv -o new.csv", "also uses it"),
+        ("new.csv -o new.csv", "also reads it"),
         ("new.csv -o out.txt", "end its name"),
         ("new.csv -o out.csv --method magic", "Choose from"),
         ("new.csv -o out.csv --prior uniform", "--method prior-shift"),

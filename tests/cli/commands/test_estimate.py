@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +82,81 @@ def test_fail_below_tests_the_chosen_number(run, bound):
         assert run(f"fair.npz --fail-below {number + step} --fail-on {bound}").code == code
 
 
+@pytest.mark.parametrize("figure", ["recall", "f1"])
+def test_a_rare_class_that_died_fails_its_gate_and_one_that_grew_rarer_passes(run, figure):
+    def save(name, rare, offset=0.0, seed=0):
+        random = np.random.default_rng(seed)
+        labels = random.choice(3, 5000, p=[0.5 - rare / 2, 0.5 - rare / 2, rare])
+        logits = 4 * (4 * np.eye(3)[labels] + random.standard_normal((5000, 3)))
+        np.savez(
+            name, logits=logits - [0, 0, offset], labels=labels, classes=["ok", "dent", "Crack"]
+        )
+
+    save("usual", 0.03)
+    save("dead", 0.03, offset=40, seed=1)
+    save("rarer", 0.006, seed=2)
+    gate = "--reference usual.npz --fail-below 0.6"
+    assert run(f"dead.npz {gate}").code == 0
+    dead = run(f"dead.npz {gate} --metric {figure}:crack")
+    assert dead.code == 1
+    assert dead.out.startswith("Failed")
+    assert "never predicted" in dead.out
+    assert run(f"rarer.npz {gate} --metric {figure}:crack").code == 0
+
+
+def test_times_go_by_period_and_arrived_labels_never_touch_the_estimate(run):
+    with Path("log.csv").open() as log:
+        lines = list(csv.DictReader(log))
+    for i, line in enumerate(lines):
+        line["day"] = str(np.datetime64("2025-03-03T00:00") + 14 * 24 * 60 * i // len(lines))
+    write_csv("bare.csv", [{k: v for k, v in line.items() if k != "label"} for line in lines])
+    write_csv(
+        "some.csv", [line | {"label": line["label"] * (i < 300)} for i, line in enumerate(lines)]
+    )
+    write_csv("late.csv", [{"id": line["id"], "label": line["label"]} for line in lines[299::-1]])
+    how = "--reference ref.npz --by day --every week --json"
+    bare, some, late = (
+        run(f"{start} {how}").json["groups"]
+        for start in ("bare.csv", "some.csv", "bare.csv --measured late.csv")
+    )
+    assert [(g["name"], g["rows"]) for g in some] == [("2025-W10", 600), ("2025-W11", 600)]
+    assert [g["estimated_accuracy"] for g in some] == [g["estimated_accuracy"] for g in bare]
+    logits, labels = draw(1)
+    assert some[0]["measured"]["value"] == np.mean((logits.argmax(1) == labels)[:300])
+    assert (some[0]["measured"]["rows"], some[1]["measured"], late) == (300, None, some)
+    assert len(run("bare.csv --reference ref.npz --by day --json").json["groups"]) == 14
+
+
+def test_the_reference_may_order_its_classes_differently(run):
+    logits, labels = draw(0)
+    np.savez(
+        "turned", logits=logits[:, [2, 0, 1]], labels=CLASSES[labels], classes=CLASSES[[2, 0, 1]]
+    )
+    usual, turned = (
+        run(f"log.csv --reference {name}.npz --by day --metric recall:dog --json").json
+        for name in ("ref", "turned")
+    )
+    assert turned["measured"] == usual["measured"]
+    assert turned["estimated_metric"]["value"] == pytest.approx(
+        usual["estimated_metric"]["value"], abs=1e-3
+    )
+
+
+def test_a_run_has_one_estimate(cli, fitted, tmp_path):
+    run = replace(fitted[1], target_accuracy=0.9).with_estimate(
+        estimate.Estimate(0.4, 0.2, 0.7, estimate.Evidence(cause="unchecked", reason="Label some."))
+    )
+    run.save(tmp_path / "p.csv")
+    for name in ("p.csv", "p.csv.run.npz"):
+        result = cli("estimate", name, "--json").json
+        assert result["estimated_accuracy"] == run.estimated_accuracy.bounds()
+        assert [c["recall"] for c in result["classes"]] == pytest.approx(
+            [c.recall for c in run.classes]
+        )
+        assert result["to_check"][0]["rows"] == run.check.sum()
+    assert cli("estimate", "p.csv").out.startswith("Label some.")
+
+
 @pytest.mark.parametrize("method", ["auto", "nuclear-norm"])
 def test_several_files_are_ranked(run, method):
     result = run(f"fair.npz poor.npz good.npz --reference ref.npz --method {method} --json").json
@@ -128,6 +204,10 @@ def test_a_saved_calibrator_as_the_reference(run):
         ("good.npz --method atc", "needs a labelled reference"),
         ("good.npz --labels ref.npz", "those of --reference"),
         ("good.npz --by day", "no column 'day'"),
+        ("good.npz --every day", "needs --by"),
+        ("log.csv --by id --every day", "needs times"),
+        ("good.npz --metric recall", "recall:CLASS"),
+        ("good.npz --metric recall:fox", "names 'fox'"),
         ("good.npz --prior fox=0.5", "names 'fox'"),
         ("good.npz fair.npz --draw-audit a.csv", "one whole file"),
         ("good.npz --draw-audit log.csv", "may hold labels"),
@@ -201,8 +281,6 @@ class TestAudit:
         [
             ({"label": "fox"}, "'fox'"),
             ({"label": ""}, "no labels yet"),
-            ({"row": "1200"}, "none of the 1,200 rows"),
-            ({"row": "7"}, "row 7 twice"),
             ({"predicted": "dog"}, "not those of log.csv"),
             ({"weight": "0"}, "have been changed"),
         ],

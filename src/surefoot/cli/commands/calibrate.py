@@ -2,8 +2,9 @@
 
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,9 +16,7 @@ from surefoot.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
-    from surefoot.calibrate import Conformal
     from surefoot.calibrate.summary import Summary
-    from surefoot.io.scores.files import ScoreFile
 
 
 def calibrate(
@@ -76,45 +75,51 @@ def calibrate(
             raise InputError(f"{option} needs --method {needs.name}.")
 
     how = (kind, score_columns, label_column, proximity_column)
-    target = options.open_scores(scores, *how)
+    target, known, details = options.open_scores(scores, *how), None, {}
+    extras = {"proximity": target.numbers(proximity_column)} if proximity_column else {}
     if not saved:
-        known = options.open_scores(reference, *how)
-        truth = known.labels(labels, label_column)
-        target.scores[:1].aligned_to(known.scores)  # a mismatch is refused before the fit
-        calibrator.fit(known.scores, truth, **_proximity(known, proximity_column))
-        if conformal:
-            _fit_sets(conformal, known, truth)
+        file = options.open_scores(reference, *how)
+        truth = file.partial_labels(labels, label_column)
+        rows = truth >= 0 if truth.min() < 0 else slice(None)
+        known = (file.scores[rows], truth[rows])
+        details = {name: file.numbers(str(proximity_column))[rows] for name in extras}
+        target.reading.extend(f"Reference: {line}" for line in file.reading)
+        target.scores[:1].aligned_to(file.scores)  # a mismatch is refused before the fit
+        calibrator.fit(*known, **details)
     if isinstance(calibrator, family.PriorShift):
         calibrator.adapt(target.scores, prior=prior)
-
-    extras, not_written = _proximity(target, proximity_column), []
-    members = conformal.predict(target.scores) if conformal else None
+    result = Summary.of(
+        calibrator, rows=len(target.scores), output=output, saved=save, read_as=target.reading
+    )
+    members = None
+    if conformal and known:
+        # On the scores as given: a calibrator fitted to these rows would lower the coverage.
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            members = conformal.fit(*known).predict(target.scores)
+        result = result.with_sets(conformal, members, [str(one.message) for one in caught])
 
     def probabilities(rows: slice) -> "np.ndarray":
         given = {name: values[rows] for name, values in extras.items()}
         return calibrator.transform(target.scores[rows], **given).probabilities
 
     if output is not None:
-        not_written = write_probabilities(target, probabilities, output, members)
+        result = replace(
+            result, not_written=write_probabilities(target, probabilities, output, members)
+        )
     if save is not None:
         calibrator.save(save)
-    result = Summary.of(
-        calibrator,
-        rows=len(target.scores),
-        output=output,
-        saved=save,
-        not_written=not_written,
-        mean_set_size=None if members is None else members.sum() / len(members),
-        rows_needed=conformal and conformal.rows_needed,
-    )
     write_report(
         report,
         calibrator,
         scores=target.scores,
-        reference=None if saved else (known.scores, truth),
+        reference=known,
         extras=extras,
-        reference_extras=None if saved else _proximity(known, proximity_column),
+        reference_extras=details,
+        summary=result,
     )
+    for warning in result.warnings:
+        print(printable(warning), file=sys.stderr)
     if as_json:
         print_json(result)
     else:
@@ -125,36 +130,18 @@ def _check_paths(
     output: Path | None, save: Path | None, inputs: list[Path | None], *, with_sets: bool
 ) -> None:
     from surefoot.io.scores.output import check_output
-    from surefoot.io.store.atomic import check_writable
+    from surefoot.io.store import outputs
 
     if output is None and save is None:
         raise InputError("Give -o for the calibrated scores, --save for the calibrator, or both.")
     if with_sets and (output is None or output.suffix.lower() == ".npy"):
         raise InputError("--coverage needs -o to be an NPZ file or a table, to hold the sets.")
-    taken = [path.resolve() for path in inputs if path is not None]
-    for path, check in ((output, check_output), (save, check_writable)):
-        if path is not None:
-            check(path)
-            if path.resolve() in taken:
-                raise InputError(
-                    f"Cannot write {path}: this command also uses it. Pick a new name."
-                )
-            taken.append(path.resolve())
-
-
-def _proximity(file: "ScoreFile", column: str | None) -> dict[str, Any]:
-    from surefoot.io.scores.files import numbers_in
-
-    return {} if column is None else {"proximity": numbers_in(file.source, file.path, column)}
-
-
-def _fit_sets(conformal: "Conformal", known: "ScoreFile", truth: "np.ndarray") -> None:
-    # On the scores as given: after a calibrator fitted to these rows, coverage would be too low.
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        conformal.fit(known.scores, truth)
-    for warning in caught:
-        print(printable(str(warning.message)), file=sys.stderr)
+    if output and save and output.resolve() == save.resolve():
+        raise InputError(f"-o and --save both name {save}. Give one of them a new name.")
+    if output:
+        check_output(output, inputs)
+    if save:
+        outputs.check_output(save, inputs)
 
 
 def _print(result: "Summary") -> None:
@@ -172,3 +159,5 @@ def _print(result: "Summary") -> None:
         print_line(f"That format has no room for {some(result.not_written)}.")
     if result.saved:
         print_line(f"Saved the calibrator to {result.saved}")
+    for line in result.read_as:
+        print_line(line)

@@ -24,6 +24,7 @@ def page(result: BaseToNewResult) -> Page:
             f"{share(best.accuracy.mixed_new, 1)} of those with only a name.",
             f"Figures are from {count(result.seeds, 'draw')} of examples, with {result.model}.",
         ],
+        alerts=result.warnings,
         sections=[
             *(
                 Section(title, text, [Plot.of(title, plot, result)])

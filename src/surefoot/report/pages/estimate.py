@@ -1,118 +1,117 @@
 """The report of `estimate`."""
 
 from collections.abc import Sequence
+from functools import partial
+from pathlib import PurePath
 
-from surefoot.estimate import Estimate
+from surefoot.estimate import Estimate, Evidence
 from surefoot.estimate.assessment import Assessment, Finding
-from surefoot.estimate.outlook import class_outlooks
-from surefoot.report import plots
-from surefoot.report.pages.outlook import Outlook, class_sections, likely_range
+from surefoot.report import plots, sentences, tables
+from surefoot.report.pages import outlook, shared
 from surefoot.report.parts import Page, Plot, Section, Table
-from surefoot.report.words import about, count, goal, share, span
+from surefoot.report.words import about, count, share
 from surefoot.scores import Scores
-
-BOUNDS = {"value": "estimate", "low": "interval’s lower end", "high": "interval’s upper end"}
 
 
 def page(result: Assessment | Estimate, scores: Scores | None = None) -> Page:
-    """The best set's estimate, then the ranking of several sets, the slices and the evidence.
+    """The verdict and the lowest figure, then the files, their slices, the classes and evidence.
 
-    With the `scores` of an only set, the page also tells what to expect of each class.
+    With an `Estimate`, the `scores` that it is of add the classes and how many to check.
     """
     if isinstance(result, Estimate):
-        result = Assessment("", (Finding("", len(scores or ()), result),))
-    best, several = result.findings[0], len(result.findings) > 1
-    accuracy = best.estimated_accuracy
-    least = result.threshold.least if result.threshold else None
-    if accuracy is None:
-        headline = f"The {result.method} score is {best.score:.3f}"
-        lines = ["This score ranks sets of answers, the higher the better. It is not an accuracy."]
+        result = Assessment.of_estimate(result, scores)
+    file, group = result.worst
+    accuracy, several, worst = file.estimated_accuracy, len(result.findings) > 1, group or file
+    if accuracy is None or worst.estimated_metric is None:
+        headline = (
+            f"The {'lowest ' * len(result.named[1:2])}{result.method} score is {worst.score:.3f}"
+        )
+        lines = []
     else:
-        headline = f"{about(accuracy.value).capitalize()} of the answers should be right"
-        reason = f" {accuracy.evidence.reason}" if accuracy.evidence else ""
-        lines = [likely_range(accuracy) + reason]
-    if several:
-        lines.insert(0, f"That is for {best.name}, the best of {len(result.findings):,}.")
-    facts, sections = _evidence(accuracy)
-    if accuracy and scores is not None and not several:
-        outlook = Outlook(scores, accuracy, None, "answer")
-        lines.append(outlook.advice())
-        sections[:0] = class_sections(class_outlooks(scores, accuracy.value))
-        sections += [outlook.reliability(), outlook.risk(), outlook.confusions(), outlook.effort()]
+        headline, lines = _headline(result), [*sentences.lowest(result)]
+        if lines:
+            whole = f"all of {file.name}" if several else "all the rows"
+            lines.append(f"The estimated accuracy of {whole} is {accuracy}.")
+        else:
+            lines.append(outlook.likely_range(accuracy))
+        lines += sentences.reason(accuracy)
+        lines += sentences.audit(result.audit) if result.audit else []
+    for effort in result.effort[:1]:
+        lines.append(" ".join([sentences.to_check(effort, "answer"), *sentences.threshold(effort)]))
+    sections = [_comparison("Each file", "File", result.findings, result)] if several else []
     for finding in reversed(result.findings):
         if finding.groups:
-            title = f"By {result.by}" + f", in {finding.name}" * several
-            sections[:0] = _comparison(title, result.by or "", finding.groups, least)
-    if several:
-        sections[:0] = _comparison("Ranking", "File", result.findings, least)
+            by = str(result.every or result.by)
+            title = f"By {by}" + f", in {finding.name}" * several
+            sections.append(_comparison(title, by, finding.groups, result))
+    if seen := result.outlook:
+        sections += [outlook.class_table(file.classes), outlook.class_counts(file.classes)]
+        sections.append(outlook.confusions(file.classes))
+        if seen.unlabelled.any():
+            sections += [outlook.reliability(seen), outlook.effort(seen, result.effort)]
+    if accuracy and accuracy.evidence:
+        sections += _evidence(accuracy.evidence, result.method)
+    where = count(len(result.findings), "file") if several else PurePath(file.name).name
+    rows = sum(finding.rows for finding in result.findings)
     return Page(
-        subject=f"{count(best.rows, 'answer')} in {best.name}" if best.name else "An estimate",
+        subject=f"{count(rows, 'answer')} in {where}" if where else "An estimate",
         headline=headline,
-        accuracy=accuracy,
-        lines=[*_gate(result), *lines, *([_basis(result)] if result.method else [])],
-        facts=facts,
-        sections=sections,
+        accuracy=worst.estimated_metric,
+        alerts=[*sentences.unchecked(accuracy), *sentences.verdict(result), *result.warnings],
+        lines=lines,
+        sections=[*sections, *shared.how_read(result.read_as)],
     )
 
 
-def _basis(result: Assessment) -> str:
-    if (audit := result.audit) is None:
-        return (
-            f"The method, “{result.method}”, used no true labels. Only an audit, in which "
-            "someone labels a sample, can see a change in what the labels mean."
-        )
-    return (
-        f"This rests on an audit of {count(audit.labels, 'label')}, with {audit.right:,} right. "
-        f"The scores alone suggested {share(audit.without_labels.value)}."
-    )
-
-
-def _gate(result: Assessment) -> list[str]:
-    if (gate := result.threshold) is None:
-        return []
-    rule = f"The {BOUNDS[gate.bound]} had to reach {goal(gate.least)}"
-    if not gate.failed:
-        return [f"Passed. {rule}, and it does."]
-    more = f" and {len(gate.failed) - 5:,} more" * (len(gate.failed) > 5)
-    return [f"Failed. {rule}, and falls short for {', '.join(gate.failed[:5])}{more}."]
+def _headline(result: Assessment) -> str:
+    file, group = result.worst
+    figure = about((group or file).merit)
+    where = f" for {sentences.place(result)}" if result.named[1:] else ""
+    if result.metric.of is None and not where:
+        return f"{figure.capitalize()} of the answers should be right"
+    return f"The {result.metric.title}{' falls to' if where else ' is'} {figure}{where}"
 
 
 def _comparison(
-    title: str, heading: str, findings: Sequence[Finding], least: float | None
-) -> list[Section]:
-    named = {f.name: f.estimated_accuracy for f in findings if f.estimated_accuracy}
-    worst_first = sorted(findings, key=lambda finding: finding.merit)
-    if not named:
-        rows = [[f.name, f"{f.rows:,}", f"{f.score:.3f}"] for f in reversed(worst_first)]
-        return [Section(title, "The best first.", [Table.of([heading, "Rows", "Score"], rows)])]
-    rows = [
-        [f.name, f"{f.rows:,}", share(found.value), span(found.low, found.high)]
-        for f in worst_first
-        if (found := f.estimated_accuracy)
-    ]
-    plot = Plot.of("Each estimate and its interval", plots.estimates, named, least)
-    table = Table.of([heading, "Rows", "Accuracy", "Likely range"], rows)
-    return [
-        Section(title, "Each estimate, with its 90% interval in a lighter shade.", [plot]),
-        Section("In numbers", "The lowest first.", [table]),
-    ]
+    title: str, heading: str, findings: Sequence[Finding], result: Assessment
+) -> Section:
+    least, label = result.threshold and result.threshold.least, f"Estimated {result.metric.title}"
+    text = f"The lowest first. {shared.BRACKETS}"
+    parts: list[Plot | Table] = []
+    if series := {f.position: f for f in findings if f.position is not None}:
+        text = "The band and the brackets are 90% intervals."
+        names = {time: f.name for time, f in series.items()}
+        estimated = {time: f.estimated_metric for time, f in series.items() if f.estimated_metric}
+        measured = {time: f.measured for time, f in series.items() if f.measured}
+        if estimated:
+            data = (names, estimated, measured, least, label)
+            parts.append(Plot.of(f"{label} over time", plots.over_time, *data))
+    else:
+        findings = sorted(findings, key=lambda finding: finding.merit)
+        if drawn := {
+            f.name or "(empty)": f for f in findings[: plots.MAX_BARS] if f.estimated_metric
+        }:
+            arrived = {name: f.measured for name, f in drawn.items() if f.measured}
+            draw = partial(plots.estimates, measured=arrived, label=label)
+            named = {name: f.estimated_metric for name, f in drawn.items()}
+            parts.append(Plot.of(f"{label}, with intervals", draw, named, least, rows=len(named)))
+    if any(finding.measured for finding in findings):
+        text += " Measured values come from the labels that have arrived, which no estimate uses."
+    parts.append(Table.of(*tables.comparison(heading, findings, result)))
+    return Section(title, text, parts, wide=True)
 
 
-def _evidence(accuracy: Estimate | None) -> tuple[dict[str, str], list[Section]]:
-    if accuracy is None or (seen := accuracy.evidence) is None:
-        return {}, []
-    figures = {
-        "Mean confidence": seen.confidence,
-        "Mean confidence of the reference": seen.reference_confidence,
-        "Evenness of the classes": seen.dispersity,
-        "Evenness in the reference": seen.reference_dispersity,
-    }
-    facts = {caption: share(value) for caption, value in figures.items() if value is not None}
-    rows = [[c.name, share(c.expected, 1), share(c.predicted, 1)] for c in seen.grew + seen.shrank]
-    changed = Section(
-        "Classes that changed",
-        "These are predicted clearly more or less often than expected.",
-        [Table.of(["Class", "Expected", "Predicted"], rows)],
-        wide=True,
+def _evidence(seen: Evidence, method: str) -> list[Section]:
+    header, rows = tables.changes(seen)
+    if seen.dispersity is not None:
+        figures = (seen.dispersity, seen.reference_dispersity)
+        rows.append(["Evenness of the classes (dispersity)", *map(share, figures)])
+    text = (
+        f"The method “{method}” reads the scores alone. Only an audit, in which someone labels a "
+        "sample, can see a change in what the labels mean."
     )
-    return facts, [changed] if rows else []
+    return (
+        [Section("What changed in the scores", text, [Table.of(header, rows)], wide=True)]
+        if rows
+        else []
+    )

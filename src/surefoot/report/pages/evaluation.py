@@ -1,39 +1,38 @@
 """The report of `evaluate`."""
 
-from typing import Any
+from functools import partial
 
-import numpy as np
-
-from surefoot.metrics import Evaluation, Outcomes, Threshold, threshold_for_accuracy
-from surefoot.report import plots
+from surefoot.metrics import Evaluation
+from surefoot.report import plots, sentences, tables
 from surefoot.report.pages import shared
 from surefoot.report.parts import Page, Plot, Section, Table
-from surefoot.report.words import count, goal, points, share, span
-from surefoot.scores import Scores
+from surefoot.report.words import count, points, share, span
 
 
-def page(result: Evaluation, scores: Scores | Outcomes | None = None, labels: Any = None) -> Page:
-    """With the `scores` and `labels` that were evaluated, the page also goes class by class."""
-    accuracy, threshold = result.intervals["accuracy"], result.threshold
-    if threshold is None and scores is not None:
-        threshold = threshold_for_accuracy(scores, labels, shared.USUAL_TARGET)
-    target = threshold and threshold.target
+def page(result: Evaluation, scores: object = None, labels: object = None) -> Page:
+    """The measured figures. `result` holds them all, so `scores` and `labels` add nothing."""
+    accuracy, threshold = result.intervals["accuracy"], result.threshold or result.usual_threshold
     classes = f", {len(result.classes):,} classes" if result.classes else ""
+    curve = (plots.risk_coverage, result.risk_coverage, threshold.target)
     return Page(
         subject=f"{count(result.rows, 'labelled answer')}{classes}",
         headline=f"{share(result.accuracy, 1)} of the answers are right",
         accuracy=accuracy,
+        alerts=sentences.partly_labelled(result),
         lines=[
             f"On more data like this, expect {span(accuracy.low, accuracy.high)} "
             f"(a {result.level:.0%} interval). {_honesty(result)}",
-            *([_advice(threshold, result.rows)] if threshold else []),
+            *sentences.measured_accuracy(result)[1:],
+            sentences.accepted(threshold, result.rows),
         ],
-        facts={
+        figures={
             "Mean confidence": share(result.mean_confidence, 1),
             "Calibration error (ECE)": points(result.ece),
             "ECE by chance alone": points(result.ece_if_calibrated),
         },
         sections=[
+            *_groups(result),
+            *_classes(result),
             Section(
                 shared.RELIABILITY_TITLE,
                 f"{shared.IDEAL} Below it, the classifier is too sure. Larger dots hold more "
@@ -44,19 +43,15 @@ def page(result: Evaluation, scores: Scores | Outcomes | None = None, labels: An
                 shared.RISK_TITLE,
                 "The lower the curve, the better the confidence tells right answers from wrong "
                 "ones, and the more is gained by setting the least sure aside.",
-                [
-                    Plot.of(
-                        "The risk-coverage curve", plots.risk_coverage, result.risk_coverage, target
-                    )
-                ],
+                [Plot.of("The risk-coverage curve", *curve)],
             ),
-            *(_by_class(scores, labels) if isinstance(scores, Scores) else ()),
             Section(
                 "Every measure",
                 "As fractions. For all but the first two, nearer to zero is better.",
                 [Table.of(*result.table())],
                 wide=True,
             ),
+            *shared.how_read(result.read_as),
         ],
     )
 
@@ -71,40 +66,36 @@ def _honesty(result: Evaluation) -> str:
     return "These answers show no clear gap between confidence and accuracy."
 
 
-def _advice(found: Threshold, rows: int) -> str:
-    target, to_check = goal(found.target), round((1 - found.coverage) * rows)
-    if not found.coverage:
-        return f"No level of confidence can be shown to reach {target} on these answers."
-    if not to_check:
-        return f"To reach {target}, none of them needs checking."
-    return (
-        f"To reach {target}, accept a confidence of {found.confidence:.7g} or more, and check the "
-        f"rest: here {count(to_check, 'answer')} ({share(1 - found.coverage)})."
-    )
+def _groups(result: Evaluation) -> list[Section]:
+    if not result.groups:
+        return []
+    if series := {g.position: g for g in result.groups if g.position is not None}:
+        names = {time: group.name for time, group in series.items()}
+        measured = {time: group.accuracy_interval for time, group in series.items()}
+        plot = Plot.of("Accuracy over time", plots.over_time, names, {}, measured)
+    else:
+        worst = sorted(result.groups, key=lambda group: group.accuracy)[: plots.MAX_BARS]
+        named = {group.name or "(empty)": group.accuracy_interval for group in worst}
+        draw = partial(plots.estimates, label="Accuracy")
+        plot = Plot.of("Each accuracy and its interval", draw, named, rows=len(named))
+    parts = (plot, Table.of(*tables.groups(result)))
+    return [Section(f"By {result.every or result.by}", shared.BRACKETS, parts, wide=True)]
 
 
-def _by_class(scores: Scores, labels: Any) -> list[Section]:
-    truth, given = np.asarray(scores.encode_labels(labels)), scores.predictions
-    wrong = truth != given
-    true, predicted, right = (
-        np.bincount(columns, minlength=scores.n_classes)
-        for columns in (truth, given, truth[~wrong])
-    )
-    rows = (
-        [scores.classes[c], f"{true[c]:,}", f"{predicted[c]:,}"]
-        + [share(right[c] / total[c] if total[c] else None) for total in (predicted, true)]
-        for c in np.argsort(right - true, kind="stable")
-    )
-    pairs = shared.commonest_pairs(scores.classes, given[wrong], truth[wrong])
-    return [
+def _classes(result: Evaluation) -> list[Section]:
+    if not result.classes:
+        return []
+    text = f"The weakest come first. {shared.CLASS_TERMS}"
+    sections = [
         Section(
-            "How good is each class?",
-            "The most missed come first. “Right” is precision, and “Found” is recall.",
-            [Table.of(["Class", "True number", "Labelled", "Right", "Found"], rows)],
-        ),
-        Section(
-            "Confusions",
-            "The mistakes that are made most often." if pairs else "There are no mistakes.",
-            [Table.of(["Labelled as", "Really", "Times"], pairs, text=2)] if pairs else [],
-        ),
+            "How good is each class?", text, [Table.of(*tables.measured_classes(result))], wide=True
+        )
     ]
+    if len(result.classes) <= plots.MAX_BARS:
+        data = (result.classes, result.confusion_matrix)
+        plot = Plot.of("The confusion matrix", plots.confusion_matrix, *data, rows=15)
+        sections.append(Section("Confusion matrix", "Darker cells hold more of their row.", [plot]))
+    if result.mistakes:
+        table = Table.of(*tables.mistakes(result), text=2)
+        sections.append(Section("Confusions", "The mistakes that are made most often.", [table]))
+    return sections

@@ -20,7 +20,7 @@ def page(result: FewShotResult) -> Page:
     """The best method at the most shots, then each measure against the shots."""
     most = max(cell.shots for cell in result.cells)
     best, *others = sorted((c for c in result.cells if c.shots == most), key=lambda c: -c.accuracy)
-    given = f"{count(most, 'example')} of each class" if most else "class names alone"
+    given = f"{result.examples[most]} of each class" if most else "class names alone"
     lines = [f"That method was measured in {count(best.trials, 'trial')}, on {result.model}."]
     if others:
         behind = points(best.accuracy - others[0].accuracy)
@@ -32,16 +32,17 @@ def page(result: FewShotResult) -> Page:
 
     header = ["Method", "Examples", "Accuracy", "Spread", "ECE", "Estimate’s error"]
     rows = (
-        [c.method, str(c.shots)]
+        [c.method, str(result.examples[c.shots]) if c.shots else "0"]
         + [f"{value:.1%}" for value in (c.accuracy, c.spread, c.ece, c.estimate_error)]
         + [f"{c.covered} of {c.trials}", f"{c.seconds:.2f}"]
         for c in result.cells
     )
-    table = Table.of([*header, "Interval held", "Seconds"], rows)
+    table = Table.of([*header, "Interval held", "Seconds"], rows, text=2)
     return Page(
         subject=f"{result.dataset}: {result.classes:,} classes, {result.test_images:,} test images",
         headline=f"With {given}, “{best.method}” gets {share(best.accuracy, 1)} right",
         lines=lines,
+        alerts=result.warnings,
         sections=[
             *(
                 Section(TITLES[field], text, [Plot.of(TITLES[field], plot, field)])

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from surefoot.io.images.folders import Skipped
+from surefoot.io.paths import Skipped
 from surefoot.report.parts import Section, Table
 from surefoot.report.words import count
 
-USUAL_TARGET = 0.95
-MAX_PAIRS = 8
 IDEAL = "On the dashed line, answers that are 80% sure are right 80% of the time."
+BRACKETS = "In brackets: 90% intervals."
+CLASS_TERMS = (
+    "Precision is the share of a class’s predictions that are right, recall the share of the class "
+    f"that is found, and F1 their harmonic mean. {BRACKETS}"
+)
 RELIABILITY_TITLE = "Does the confidence mean what it says?"
 RISK_TITLE = "What if only the surest answers are kept?"
 
@@ -24,14 +25,6 @@ def skipped_files(skipped: Sequence[Skipped]) -> list[Section]:
     return [Section("Skipped files", text, [table], wide=True)]
 
 
-def commonest_pairs(
-    classes: Sequence[str], first: np.ndarray, second: np.ndarray, weights: np.ndarray | None = None
-) -> list[list[str]]:
-    """Table rows for the pairs of columns with the most weight: two names and a whole number."""
-    pairs, pair_of = np.unique(first.astype(np.int64) * len(classes) + second, return_inverse=True)
-    totals = np.bincount(pair_of, weights)
-    return [
-        [*(classes[column] for column in divmod(pairs[at], len(classes))), f"{totals[at]:,.0f}"]
-        for at in np.argsort(-totals, kind="stable")[:MAX_PAIRS]
-        if totals[at] > 0.5
-    ]
+def how_read(lines: Sequence[str]) -> list[Section]:
+    """Which columns were read as what, if a file was read."""
+    return [Section("How the file was read", " ".join(lines), wide=True)] if lines else []
