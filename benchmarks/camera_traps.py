@@ -19,12 +19,14 @@ import time
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from PIL import Image
 
 from benchmarks.harness import DATA, print_table
 from benchmarks.trap_crops import make_cards
+from recipes.head import weights_without
 from surefoot import Classifier
 
 TEMPLATE = "a camera trap photo of a {}."
@@ -35,8 +37,9 @@ FIGURES = (
 )
 
 
-def with_time(jpeg, moment):
-    return runpy.run_path(DATA.parent / "make_cards.py")["with_time"](jpeg, moment)
+def unseen(name):
+    """Give the default head weights whose fit never saw this set."""
+    return mock.patch("surefoot.adapt.default.head.shipped", lambda: weights_without(name))
 
 
 def graded(cards, truth, examples, **options):
@@ -84,18 +87,22 @@ def accuracy(scratch):
     def rows():
         for name in ("trap_bursts", "trap_night"):
             truth = make_cards(name, cards := scratch / name)
-            for shots in (0, 1, 4, 16):
-                yield name, shots, *over_seeds(cards, truth, shots)
-            for shots in (4, 16):
-                with_boxes = over_seeds(cards, truth, shots, boxes=cards / "boxes.json")
-                yield f"{name}, with boxes", shots, *with_boxes
+            with unseen(name):
+                for shots in (0, 1, 4, 16):
+                    yield name, shots, *over_seeds(cards, truth, shots)
+                for shots in (4, 16):
+                    with_boxes = over_seeds(cards, truth, shots, boxes=cards / "boxes.json")
+                    yield f"{name}, with boxes", shots, *with_boxes
 
     print_table(["Cards", "Shots", *FIGURES], rows())
 
 
 def short_bursts(cards, truth):
     """Cut the test sequences into bursts of three, hours apart. Some are then wholly empty."""
-    cameras = defaultdict(list)
+    cameras, with_time = (
+        defaultdict(list),
+        runpy.run_path(DATA.parent / "make_cards.py")["with_time"],
+    )
     for row in truth:
         if row["path"].startswith("test/"):
             cameras[row["sequence"]].append(row)
@@ -136,7 +143,8 @@ def layouts(scratch):
             change(cards, truth)
             yield change.__name__.replace("_", " "), *over_seeds(cards, truth, 4)
 
-    print_table(["Cards", *FIGURES], rows())
+    with unseen("trap_bursts"):
+        print_table(["Cards", *FIGURES], rows())
 
 
 def inspection(scratch, draws=20):
@@ -152,7 +160,8 @@ def inspection(scratch, draws=20):
                 for file in rng.permutation(sorted(folder.iterdir()))[:shots]
             }
             classifier = Classifier(template=template, background=background)
-            made = classifier.classify(root / "test", examples, target_recall=target)
+            with unseen(name):
+                made = classifier.classify(root / "test", examples, target_recall=target)
             faulty = np.array([Path(path).parent.name != background for path in made.paths])
             passed = np.array(made.labels) == background
             lost = np.mean((passed & ~made.check)[faulty])

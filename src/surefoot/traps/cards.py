@@ -18,6 +18,8 @@ from surefoot.traps.survey import Survey, survey
 FRAMES_PER_CROP = 3
 MAX_CROPS = 4  # of one burst
 EDGE_PENALTY = 1.5  # in strength, for an animal that is partly out of the frame
+REPEAT_PENALTY = 1.5  # and for one within SAME_SPOT, a share of the frame, of a chosen one
+SAME_SPOT = 0.1
 MIN_DETECTED = 0.05  # a box that is less likely real than this is not worth encoding
 
 
@@ -91,17 +93,23 @@ class Cards:
         left, top, width, height = frames["box"].T
         cut_off = (left < 0.01) | (left + width > 0.99) | (top + height > 0.94)
         strength = np.nan_to_num(frames["strength"], nan=1)
-        # A detector's boxes come before any that motion found, and larger ones first.
-        size = np.log(width * height + 1e-4)
-        merit = np.where(by_motion, strength, 100 * self.detected + size) - EDGE_PENALTY * cut_off
+        # A detector's sure boxes come before any that motion found, and larger ones first.
+        of_box = 20 * self.detected + np.log(width * height + 1e-4)
+        merit = np.where(by_motion, strength, of_box) - EDGE_PENALTY * cut_off
         merit[frames["still"]] = np.inf
         usable = by_motion | ((self.detected >= MIN_DETECTED) & (self.kinds == ANIMAL))
         usable[list(excluded)] = False
-        ranks = self.ranks(np.where(usable, merit, -np.inf))
-        allowed = np.minimum(-(-self.sizes // FRAMES_PER_CROP), MAX_CROPS)[self.bursts]
         boxed = self.highest(self.detected)[self.bursts] > 0.5
         likely = np.where(by_motion, (strength > 0) & ~boxed, self.detected > 0.5)
-        return np.flatnonzero(usable & ((ranks == 0) | ((ranks < allowed) & likely)))
+        middles, chosen = np.c_[left + width / 2, top + height / 2], np.zeros(len(frames), bool)
+        for turn in range(MAX_CROPS):
+            best = self.ranks(np.where(usable, merit, -np.inf)) == 0
+            chosen |= best & usable & (self.sizes > turn * FRAMES_PER_CROP)[self.bursts]
+            usable &= ~best & likely
+            # The same animal at the same spot shows little that is new.
+            distances = np.linalg.norm(middles - middles[best][self.bursts], axis=1)
+            merit -= REPEAT_PENALTY * np.exp(-((distances / SAME_SPOT) ** 2))
+        return np.flatnonzero(chosen)
 
     def crop(self, place: int, box: str = "box") -> Picture:
         """What lies in one of a frame's boxes."""

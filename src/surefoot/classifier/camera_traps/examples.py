@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from surefoot.classifier.camera_traps.burst_set import BurstSet
 from surefoot.classifier.camera_traps.viewer import Viewer
 from surefoot.classifier.examples import MAX_EXAMPLES
 from surefoot.encode.pictures import Picture
@@ -24,30 +25,34 @@ def example_crops(
     boxes: Boxes | None,
     viewer: Viewer,
     background: str,
-) -> tuple[Examples, list[Picture]]:
+) -> tuple[Examples, BurstSet]:
     """The examples once for each crop that stands for them, with those crops.
 
     Those of one burst are one group, unless the user has grouped them.
     """
-    rows, groups, pictures = [], [], []
+    made: list[tuple[int, str, Picture, float]] = []  # example, burst, crop and weight
     for number, (cards, found) in enumerate(_on_cards(examples, files, pool, boxes)):
         teachers = _teachers(cards, found, examples, background)
         crops = viewer.look(cards, np.array(sorted({place for place, _ in teachers}), int))
-        picture_of = dict(zip(crops.frames.tolist(), crops.pictures, strict=True))
-        for place, row in teachers:
-            if place in picture_of:
-                rows.append(row)
-                groups.append(examples.groups[row] or f"burst {number}.{cards.bursts[place]}")
-                pictures.append(picture_of[place])
+        weighted = zip(crops.pictures, crops.weights, strict=True)
+        seen = dict(zip(crops.frames.tolist(), weighted, strict=True))
+        made += [
+            (row, f"burst {number}.{cards.bursts[place]}", *seen[place])
+            for place, row in teachers
+            if place in seen
+        ]
         for row, reason in cards.survey.failures.items():
             for example in found.get(row, ()):
                 files[example] = replace(files[example], failure=reason)
     for row, file in enumerate(files):
         if file.failure or examples.paths[row] in examples.in_memory:
-            rows.append(row)
-            groups.append(examples.groups[row])
-            pictures.append(file)
-    return replace(examples.take(rows), groups=groups, skipped=examples.skipped), pictures
+            made.append((row, f"image {row}", file, 1))
+    taught = examples.take([row for row, *_ in made])
+    groups = [examples.groups[row] or burst for row, burst, *_ in made]
+    blended = np.array([f"{burst} {examples.labels[row]}" for row, burst, *_ in made])
+    weights = np.array([weight for *_, weight in made])
+    images = BurstSet(taught.paths, [picture for _, _, picture, _ in made], blended, weights)
+    return replace(taught, groups=groups, skipped=examples.skipped), images
 
 
 def _on_cards(

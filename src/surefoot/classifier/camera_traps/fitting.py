@@ -51,7 +51,7 @@ def fit_on_cards(
     viewer = Viewer(
         encoder, TextSide(Checkpoint.resolve(settings.model), settings.template), species
     )
-    taught, pictures = example_crops(examples, files, cards, boxes, viewer, background)
+    taught, shown = example_crops(examples, files, cards, boxes, viewer, background)
     crops = viewer.look(cards, keys)
     if background not in examples.labels:
         # A head that has seen no scenery would make it part of some species.
@@ -60,8 +60,8 @@ def fit_on_cards(
         replace(settings, precision=encoder.runtime.precision),
         taught,
         named,
-        ImageSet(taught.paths, pictures),
-        crops.images(),
+        shown,
+        crops.images(cards),
     )
 
     # The record is of the user's files, from which a later fit makes its crops again.

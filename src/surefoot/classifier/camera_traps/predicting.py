@@ -30,7 +30,7 @@ def predict_on_cards(scorer: Scorer, cards: Cards, known: Mapping[str, str]) -> 
     species = [name for column, name in enumerate(model.classes) if column != background]
     viewer = Viewer(scorer.encoder, model.text, species)
     crops = viewer.look(cards, cards.key_frames())
-    scored = scorer.score(crops.images()) if len(crops.frames) else None
+    scored = scorer.score(crops.images(cards)) if len(crops.frames) else None
 
     classes, kind_columns = _with_kinds(model.classes, cards.kinds)
     told = np.array([model.labelled.get(file.digest, -1) for file in survey.files])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from surefoot.classifier.camera_traps.viewer import Crops
 from surefoot.traps import presence
@@ -104,7 +104,7 @@ def _pooled(
     """Each burst's mean of its crops' chances, with more weight on those that show an animal."""
     species = chances.astype(float) + 1e-12
     species[:, background] = 0
-    species *= (expit((crops.appearance + 1) / 2) / species.sum(axis=1))[:, None]
+    species *= (crops.weights / species.sum(axis=1))[:, None]
     pooled = np.full((count, chances.shape[1]), 1e-9)
     pooled[:, background] = 0
     np.add.at(pooled, bursts, species)

@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from surefoot._utils.rows import unit
+from surefoot.classifier.camera_traps.burst_set import BurstSet
 from surefoot.classifier.image_set import ImageSet
 from surefoot.encode.encoder import Encoder
 from surefoot.encode.pictures import Picture
@@ -35,9 +37,15 @@ class Crops:
     pictures: list[Picture]
     appearance: np.ndarray
 
-    def images(self) -> ImageSet:
-        """The crops, under the names of their files."""
-        return ImageSet([picture.name for picture in self.pictures], self.pictures)
+    @property
+    def weights(self) -> np.ndarray:
+        """(K,) how much each says about its burst's species."""
+        return expit((self.appearance + 1) / 2)
+
+    def images(self, cards: Cards) -> BurstSet:
+        """The crops for a head, under the names of their files."""
+        names = [picture.name for picture in self.pictures]
+        return BurstSet(names, self.pictures, cards.bursts[self.frames], self.weights)
 
     def take(self, mask: np.ndarray) -> Self:
         """Some of them."""
