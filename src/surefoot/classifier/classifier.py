@@ -19,8 +19,8 @@ from surefoot.classifier.results import FitSummary, Predictions
 from surefoot.classifier.scoring import Scorer
 from surefoot.classifier.settings import Settings
 from surefoot.errors import InputError
+from surefoot.estimate.chances import check_target
 from surefoot.estimate.missed import check_recall
-from surefoot.estimate.outlook import check_target
 from surefoot.io.images.examples import Examples, ExampleSource, read_examples
 from surefoot.io.images.folders import Images, Listing, list_images
 

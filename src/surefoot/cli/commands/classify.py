@@ -51,7 +51,7 @@ def classify(
     )
     output = predictions.save(output)
     early.remove()
-    write_report(report, predictions, fit=classifier.summary_)
+    write_report(report, predictions, fit=classifier.summary_, output=output)
     if as_json:
         print_json(summaries.predictions_record(predictions, output, classifier.summary_))
     else:

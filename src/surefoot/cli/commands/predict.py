@@ -53,7 +53,7 @@ def predict(
     )
     output = predictions.save(output)
     early.remove()
-    write_report(report, predictions)
+    write_report(report, predictions, output=output)
     if as_json:
         print_json(summaries.predictions_record(predictions, output))
     else:
