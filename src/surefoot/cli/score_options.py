@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from surefoot.calibrate import Calibrator
-    from surefoot.io.scores.files import ScoreFile
+    from surefoot.io.scores.score_file import ScoreFile
     from surefoot.scores import Kind, Scores
 
 

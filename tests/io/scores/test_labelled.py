@@ -139,6 +139,7 @@ def test_a_top1_log_is_read_as_one(score, p, y):
     read = read_labelled(log)
     np.testing.assert_allclose(read.measured.confidence, p.max(axis=1))
     assert right_rows(log) == (p.argmax(axis=1) == y).tolist()
+    assert read.measured.pairs.T.tolist() == [p.argmax(axis=1).tolist(), y.tolist()]
     assert f"'prediction' as the prediction and {score!r}" in read.reading[0]
     with pytest.raises(InputError, match="is a top-1 log"):
         read_scores(log)

@@ -8,8 +8,8 @@ import numpy as np
 from surefoot._utils.labels import some
 from surefoot.errors import InputError
 from surefoot.estimate.audit import Audit
-from surefoot.io.scores.files import ScoreFile, naming
 from surefoot.io.scores.joining import join_rows
+from surefoot.io.scores.score_file import ScoreFile, naming
 from surefoot.io.tables.arrays import ArrayTable
 from surefoot.io.tables.columns import (
     FILES,
@@ -42,10 +42,6 @@ def write_sheet(audit: Audit, file: ScoreFile, path: Path) -> None:
         },
         path,
     )
-
-
-def read_sheet(path: Path, file: ScoreFile, chances: np.ndarray) -> tuple[Audit, np.ndarray]:
-    return read_audit(path, file, chances)[:2]
 
 
 def read_audit(

@@ -1,11 +1,8 @@
-"""Scores, labels and the columns beside them, from NumPy files, tables and runs."""
+"""Reading scores from NumPy files, tables and runs."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,126 +11,17 @@ from surefoot.errors import InputError
 from surefoot.io.paths import as_text
 from surefoot.io.scores import columns as layout
 from surefoot.io.scores import shapes
-from surefoot.io.scores.joining import RightAnswers
-from surefoot.io.scores.label_files import read_labels
+from surefoot.io.scores.score_file import ScoreFile, naming
 from surefoot.io.store.outputs import FilePath, sidecar_path
 from surefoot.io.tables import columns
 from surefoot.io.tables.arrays import Archive, ArrayTable, read_npy
 from surefoot.io.tables.table import Table
 from surefoot.scores import Kind, Scores
 
-if TYPE_CHECKING:
-    from surefoot.io.runs import Run
-
 KINDS: tuple[Kind, ...] = ("logits", "probabilities")
 ROUNDED_TIE = 0.0101  # two probabilities this close may have changed places when rounded
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class ScoreFile:
-    """A file's scores. Its labels and other columns are read only when asked for.
-
-    Attributes:
-        table: Everything that has a value for each row.
-        score_columns: The table columns or the NPZ array that the scores came from.
-        label_column: The column or array of labels, if there is one.
-        reading: What was read as what, in sentences. Reading the labels adds one.
-        single_column: If two classes were stored as one column, the class that it was for.
-        order_unstated: Whether only the places of a table's columns number its classes.
-        logged: The file's own predictions, if the scores contradict them; -1 where no class.
-        top1: Whether the file held only each row's prediction and its confidence.
-        run: The run whose sidecar the scores came from.
-    """
-
-    path: Path
-    scores: Scores
-    table: Table
-    score_columns: tuple[str, ...] = ()
-    label_column: str | None = None
-    reading: list[str] = field(default_factory=list)
-    single_column: int | None = None
-    order_unstated: bool = False
-    logged: np.ndarray | None = None
-    top1: bool = False
-    archive: Archive | None = None
-    run: "Run | None" = None
-
-    @property
-    def source(self) -> Table:
-        return self.table
-
-    @property
-    def root(self) -> Path | None:
-        """The folder that the rows' paths start from, if that is known."""
-        return self.run.root if self.run else None
-
-    @property
-    def other_columns(self) -> list[str]:
-        """The names of everything but the scores, labels included."""
-        scored = set(self.score_columns)
-        return [name for name in self.archive or self.table.names if name not in scored]
-
-    def column(self, name: str) -> list[str]:
-        """Another column, or an NPZ array with a value for each row, as text."""
-        return self.table.text(name)
-
-    def numbers(self, name: str) -> np.ndarray:
-        """Such a column as numbers."""
-        return self.table.numbers([self.table.require(name)])[:, 0]
-
-    def labels(self, file: FilePath | None = None, column: str | None = None) -> np.ndarray:
-        """Column indices of the true classes, from `file` if given, or else from this one."""
-        indices = self.partial_labels(file, column)
-        if len(lacking := np.flatnonzero(indices < 0)):
-            raise InputError(f"There is no label for {row_name(lacking[0])} of {self.path}.")
-        return indices
-
-    def partial_labels(self, file: FilePath | None = None, column: str | None = None) -> np.ndarray:
-        """`labels`, with -1 for the rows that have none."""
-        if file is not None:
-            labels, how = read_labels(Path(file), column, self.table, self.right_answers, self.root)
-            if self.archive is None and self.table.names and self.scores.named and not self.run:
-                labels = labels.astype(str)  # beside `prob_1,prob_2`, 1 is a name
-        elif self.label_column is None:
-            raise InputError(
-                f"{self.path} has no {f'column {column!r}' if column else 'labels'}. Give a file "
-                "of labels with --labels, or name their column with --label-column."
-            )
-        else:
-            labels = (
-                np.array(self.table.text(self.label_column), object)
-                if self.archive is None
-                else self.archive[self.label_column]
-            )
-            how = f"Labels: {self.label_column!r}."
-        self.reading.append(how)
-        with naming(file or self.path):
-            return self._encoded(labels)
-
-    def right_answers(self, labels: list[str]) -> RightAnswers:
-        """Counts the right predictions under a join with these labels."""
-
-        def count(rows: np.ndarray) -> int:
-            truth = np.append(encode_some(labels, self.scores.classes), -1)[rows]
-            return int(np.count_nonzero(truth == self.scores.predictions))
-
-        return count
-
-    def _encoded(self, labels: np.ndarray) -> np.ndarray:
-        blank = blank_rows(labels)
-        if len(blank) and blank.all():
-            raise InputError("No row of the scores has a label.")
-        if blank.any():
-            labels = np.where(blank, self.scores.classes[0], labels.astype(object))
-        indices = self.scores.encode_labels(labels)
-        given = ~blank if blank.any() else slice(None)
-        if self.order_unstated and as_number(str(np.ravel(labels[given])[0])) is not None:
-            layout.check_numbering(self.scores[given], indices[given])
-        if blank.any():
-            indices[blank] = -1
-        return indices
 
 
 def read_scores(
@@ -232,22 +120,6 @@ def read_score_columns(
     )
 
 
-def blank_rows(labels: np.ndarray) -> np.ndarray:
-    """Which labels are empty text. Numbers never are."""
-    if labels.dtype.kind not in "OU" or labels.ndim != 1:
-        return np.zeros(labels.shape[:1], bool)
-    return np.array([not label.strip() for label in labels.tolist()], bool)
-
-
-@contextmanager
-def naming(path: FilePath) -> Iterator[None]:
-    """Put a file's name before the errors that its contents cause."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
 def _from_numpy(path: Path, kind: Kind | None, asked: str | None, labels: str | None) -> ScoreFile:
     archive, said, classes = None, None, None
     names: tuple[str, ...] = ()
@@ -321,19 +193,3 @@ def _contradicted(
     )
     log.warning("%s: %s", table.path, reading[-1])
     return logged
-
-
-def numbers_in(source: Any, path: Path, name: str | None) -> np.ndarray | None:
-    if name is None:
-        return None
-    if is_numpy(path):
-        return Archive(path)[name]
-    return open_scores_table(path, None, None)[0].numbers([name])[:, 0]
-
-
-def open_source(path: Path) -> Path:
-    return path
-
-
-def scores_in(source: Any, path: Path, kind: Any, names: Any, label: Any, aside: Any) -> ScoreFile:
-    return read_scores(path, kind=kind, score_columns=names, label_column=label, aside=[aside])

@@ -11,6 +11,7 @@ from surefoot.errors import InputError
 from surefoot.io.scores import files, shapes
 from surefoot.io.scores.joining import RightAnswers
 from surefoot.io.scores.label_files import read_labels
+from surefoot.io.scores.score_file import ScoreFile, blank_rows, naming
 from surefoot.io.store.outputs import FilePath, sidecar_path
 from surefoot.io.tables import columns
 from surefoot.io.tables.table import Table
@@ -86,7 +87,7 @@ def read_labelled(
 
 
 def _as_logged(
-    file: files.ScoreFile, logged: np.ndarray, labels: np.ndarray, rows: np.ndarray
+    file: ScoreFile, logged: np.ndarray, labels: np.ndarray, rows: np.ndarray
 ) -> Labelled:
     if logged[rows].min() < 0:
         raise InputError(
@@ -96,6 +97,8 @@ def _as_logged(
         )
     confidence = np.exp(file.scores[rows].log_probability_of(logged[rows]))
     outcomes = Outcomes.from_arrays(confidence, logged[rows] == labels[rows])
+    names = np.array(file.scores.classes)
+    outcomes = outcomes.with_classes(names[logged[rows]].tolist(), names[labels[rows]].tolist())
     note = "Those predictions are judged. To judge the scores instead, give --score-columns."
     return Labelled(outcomes, None, rows, file.table, [*file.reading, note])
 
@@ -121,24 +124,23 @@ def _outcomes(
             f"confidence, or a column `correct`. It has {some(table.names)}."
         )
     given = np.ravel(given).astype(str)
-    with files.naming(table.path):
+    confidence = table.numbers([log.confidence])
+    with naming(table.path):
         if len(given) != len(table):
             raise InputError(f"There are {len(table)} predictions but {len(given)} labels.")
-        if not len(rows := np.flatnonzero(~files.blank_rows(given))):
+        if not len(rows := np.flatnonzero(~blank_rows(given))):
             raise InputError("No row has a label.")
         if not (log.predicted and (labels or truth)):
-            right = np.array([as_number(cell) for cell in given[rows]])
+            outcomes = Outcomes.from_arrays(confidence[rows], list(map(as_number, given[rows])))
         elif len(empty := rows[predicted[rows] == ""]):
             raise InputError(f"The prediction in {row_name(empty[0])} is empty.")
         else:
             guesses = match_labels(predicted[rows].tolist())
             actual = match_labels(given[rows].tolist(), sorted(set(guesses)))
-            right = agree(guesses, actual)
+            outcomes = Outcomes.from_arrays(confidence[rows], agree(guesses, actual))
+            outcomes = outcomes.with_classes(guesses, actual)
             if unseen := sorted(set(actual) - set(guesses)):
                 how += f" These are never predicted: {some(unseen)}."
-    confidence = table.numbers([log.confidence])[rows]
-    with files.naming(table.path):
-        outcomes = Outcomes.from_arrays(confidence, right)
     return Labelled(outcomes, None, rows, table, [*reading, str(log), how])
 
 

@@ -12,7 +12,8 @@ from surefoot._utils.chunks import LARGE_CHUNK_CELLS, row_slices
 from surefoot._utils.labels import some
 from surefoot.errors import InputError
 from surefoot.io.scores.columns import kind_named
-from surefoot.io.scores.files import KINDS, ScoreFile
+from surefoot.io.scores.files import KINDS
+from surefoot.io.scores.score_file import ScoreFile
 from surefoot.io.store import outputs
 from surefoot.io.tables.arrays import write_npy, write_npz
 
