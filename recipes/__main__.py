@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from recipes import refit_motion, refit_presence, score_estimator
 from recipes.data import folders
 from recipes.features import write_features
+from recipes.head import fitting as head
 from recipes.manifest import IMAGE_SETS, MANIFEST, ImageSet
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -53,12 +55,28 @@ def finished(target: Path) -> Iterator[Path]:
     scratch.rename(target)
 
 
+def fit_head(work: Path) -> None:
+    head.main(work / "features")
+
+
+def fit_estimator(work: Path) -> None:
+    score_estimator.main(work, work / "features", work / "generated-shifts")
+
+
+def fit_traps(work: Path) -> None:
+    refit_motion.main(work / "images")
+    refit_presence.main(work / "images")  # reads the new weights of motion
+
+
+FITS = {"head": fit_head, "estimator": fit_estimator, "traps": fit_traps}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m recipes", description=__doc__)
     given, work = ROOT.parent / "shared" / "data", ROOT / "build" / "data"
     parser.add_argument("--data", type=Path, default=given, help="the sets that have no reader")
     parser.add_argument("--work", type=Path, default=work, help="where all the data is gathered")
-    parser.add_argument("--only", choices=["data"])
+    parser.add_argument("--only", choices=["data", *FITS], help="do just this part")
     options = parser.parse_args()
 
     for entry in IMAGE_SETS.values():
@@ -66,6 +84,10 @@ def main() -> None:
         gather(entry, options.data, options.work)
     for name in MANIFEST["scores"]:
         copy_given(options.data / name, options.work / name)
+    for name, fit in FITS.items():
+        if options.only in (None, name):
+            print(f"Fitting {name}", flush=True)
+            fit(options.work)
 
 
 if __name__ == "__main__":
