@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,7 @@ def write_features(folder: Path, file: Path, precision: str) -> None:
     encoder = Encoder([ClipImageTower(siglip), DinoTower(dino)], precision=precision)
     views = encoder.features([str(image) for image in images])
     text = TextSide(siglip, json.loads((folder / "set.json").read_text("utf-8"))["template"])
+    halves: dict[str, Any] = {KEYS[view]: array.astype(np.float16) for view, array in views.items()}
     np.savez(
         file,
         paths=[image.relative_to(folder).as_posix() for image in images],
@@ -35,5 +37,5 @@ def write_features(folder: Path, file: Path, precision: str) -> None:
         classes=classes,
         text=text.embed(classes.tolist()),
         logit_scale=text.logit_scale(),
-        **{KEYS[view]: features.astype(np.float16) for view, features in views.items()},
+        **halves,
     )
