@@ -63,8 +63,6 @@ def open_scores(
     score_columns: str | None,
     label_column: str | None,
     aside: str | None = None,
-    *,
-    top1: bool = False,
 ) -> "ScoreFile":
     """Read SCORES as the options say. Its labels stay unread, and `aside` is not a score."""
     from surefoot.io.scores.files import read_scores
@@ -75,7 +73,6 @@ def open_scores(
         score_columns=score_columns,
         label_column=label_column,
         aside=[aside],
-        top1=top1,
     )
 
 

@@ -143,8 +143,6 @@ def test_a_top1_log_is_read_as_one(score, p, y):
     assert f"'prediction' as the prediction and {score!r}" in read.reading[0]
     with pytest.raises(InputError, match="is a top-1 log"):
         read_scores(log)
-    scores = read_scores(log, top1=True).scores
-    assert scores.predictions.tolist() == p.argmax(axis=1).tolist()
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def write_run(run: Run, columns: Mapping[str, Any], table: FilePath) -> Path:
     ):
         rewrite_table(columns, new_table)
         digest = file_digest(new_table)
-        np.savez(new_sidecar, allow_pickle=False, **_arrays(run, table, digest))
+        np.savez(new_sidecar, **_arrays(run, table, digest))
         outputs.remember(digest)
         if _replace_both(table, new_table, new_sidecar):
             return table

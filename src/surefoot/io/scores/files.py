@@ -31,7 +31,6 @@ def read_scores(
     score_columns: str | None = None,
     label_column: str | None = None,
     aside: Sequence[str | None] = (),
-    top1: bool = False,
 ) -> ScoreFile:
     """Read and check a file of scores. Large NumPy files are mapped, not loaded.
 
@@ -40,7 +39,6 @@ def read_scores(
         score_columns: Names or wildcards, separated by commas; in an NPZ, one array's name.
         label_column: The labels' column or array. A file without it has no labels.
         aside: Columns that hold no scores.
-        top1: Take a top-1 log too, and share the rest of each row among the other classes.
     """
     if kind not in (None, *KINDS):
         raise InputError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")
@@ -56,15 +54,9 @@ def read_scores(
     score_columns = None if reading else score_columns  # a long table's has become many
     if (found := shapes.find_top1(table, kind, score_columns, truth)) is None:
         return read_score_columns(table, reading, kind, score_columns, label_column, aside)
-    if not top1:
-        raise InputError(
-            f"{path} is a top-1 log: {found.confidence!r} is the confidence of each row's "
-            "prediction. `evaluate` reads that, but this needs a score for every class."
-        )
-    with naming(path):
-        scores = found.as_scores()
-    return ScoreFile(
-        path, scores, table, (found.confidence,), truth, [*reading, str(found)], top1=True
+    raise InputError(
+        f"{path} is a top-1 log: {found.confidence!r} is the confidence of each row's "
+        "prediction. `evaluate` reads that, but this needs a score for every class."
     )
 
 

@@ -34,7 +34,6 @@ class ScoreFile:
         single_column: If two classes were stored as one column, the class that it was for.
         order_unstated: Whether only the places of a table's columns number its classes.
         logged: The file's own predictions, if the scores contradict them; -1 where no class.
-        top1: Whether the file held only each row's prediction and its confidence.
         run: The run whose sidecar the scores came from.
     """
 
@@ -47,7 +46,6 @@ class ScoreFile:
     single_column: int | None = None
     order_unstated: bool = False
     logged: np.ndarray | None = None
-    top1: bool = False
     archive: Archive | None = None
     run: "Run | None" = None
 

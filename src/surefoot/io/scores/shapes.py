@@ -13,7 +13,7 @@ from surefoot.io.scores.columns import PREFIX, kind_named
 from surefoot.io.tables import columns
 from surefoot.io.tables.arrays import ArrayTable
 from surefoot.io.tables.table import Table
-from surefoot.scores import Kind, Scores
+from surefoot.scores import Kind
 
 CORRECT = ("correct", "is_correct")
 TELLING_ROWS = 20  # so many confidences do not sort by class by chance
@@ -31,20 +31,6 @@ class Top1Log:
     def __str__(self) -> str:
         predicted = f"{self.predicted!r} as the prediction and " if self.predicted else ""
         return f"Read as a top-1 log, with {predicted}{self.confidence!r} as its confidence."
-
-    def as_scores(self) -> Scores:
-        """Probabilities that share what the prediction leaves evenly among the other classes."""
-        if self.predicted is None:
-            raise InputError(f"{self.table.path} has confidences but no column of predictions.")
-        names, predicted = np.unique(
-            match_labels(self.table.text(self.predicted)), return_inverse=True
-        )
-        classes = [*names.tolist(), *["(other)"] * (len(names) < 2)]
-        # Classes that are never predicted are unknown, so a confidence may be under 1 / C.
-        top = np.maximum(self.table.numbers([self.confidence]), 1.001 / len(classes))
-        chosen = predicted[:, None] == np.arange(len(classes))
-        values = np.where(chosen, top, (1 - top) / (len(classes) - 1))
-        return Scores.from_probabilities(values, classes)
 
 
 def find_top1(
