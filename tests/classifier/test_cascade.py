@@ -78,6 +78,13 @@ def test_a_cascade_that_saves_too_little_is_left_out(classifier, many, colours, 
     assert (classifier.model_.cascade, classifier.summary_.unlabelled) == (None, 240)
 
 
+def test_answers_from_the_folder_do_not_use_up_the_sample(classifier, many):
+    answers = {file: file.name.split("-")[0] for file in sorted(many.iterdir())[::2]}
+    predictions = classifier.classify(many, answers)
+    assert len(classifier.model_.cascade.learned_from) == 60
+    assert predictions.labelled.sum() == 120
+
+
 def test_only_large_folders_under_the_default_head_get_one():
     assert cascade.sample_size(Settings(), 3000, 10) == 0
     assert cascade.sample_size(Settings(fast=True), 1000, 10) == 300

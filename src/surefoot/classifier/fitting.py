@@ -96,7 +96,7 @@ class _Fit:
     def with_cascade(self, sampled: int) -> Scorer | None:
         """None if the sample shows that a cascade would not pay."""
         pool = self._pool(sampled)
-        if len(pool.rows) < sampled / 2:  # the rest were copies, examples or unreadable
+        if len(pool.rows) < sampled / 2:  # the rest were copies or unreadable
             return None
         model, encoders = self._model(pool), {}
         kept = spread_over_classes(self.labels)[: cascade.MAX_EXAMPLES]
@@ -147,10 +147,13 @@ class _Fit:
 
         It is ordered by content, so that no folder name can reach a fit.
         """
-        sample = self.unlabelled.read(self.encoder, self.unlabelled.order[:limit])
-        self.unlabelled.check_readable()
+        images, taught = self.unlabelled, set(self.taught.batch.digests)
+        rows = images.order[: limit + len(taught)]
+        is_new = np.array([picture.digest not in taught for picture in images.pictures(rows)], bool)
+        sample = images.read(self.encoder, rows[is_new][:limit])
+        images.check_readable()
         position = {digest: index for index, digest in enumerate(sample.digests)}
-        kept = sorted(position.keys() - set(self.taught.batch.digests))
+        kept = sorted(position)
         return sample.take(np.array([position[digest] for digest in kept], np.int64))
 
     def _model(self, pool: Batch) -> Model:
