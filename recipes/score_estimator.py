@@ -78,7 +78,7 @@ def make_families(data: Path, features: Path, folder: Path) -> None:
         *shifted_images.makers(data / "images"),
     ):
         if not (path := folder / f"{name}.npz").exists():
-            arrays = {}
+            arrays: dict[str, np.ndarray] = {}
             for key, (logits, labels) in make(
                 np.random.default_rng(zlib.crc32(name.encode()))
             ).items():
@@ -123,7 +123,7 @@ def fit_blends(cases: Sequence[Case]) -> list[Blend]:
     terms = np.array([terms for _, terms in weighed])
     for index, fold in enumerate(folds):
         kept = np.flatnonzero([case.family not in fold for case in cases])
-        margins = fit_margins([cases[row] for row in kept], values[kept], terms[kept])
+        margins = fit_margins([cases[row] for row in kept.tolist()], values[kept], terms[kept])
         blends[index] = replace(blends[index], margins=margins)
     return blends
 

@@ -158,6 +158,6 @@ def read_images(folder: Path, side: int) -> tuple[Tensor, np.ndarray]:
         small = torch.as_tensor(digits.images[:, None] / 16, dtype=torch.float32)
         return F.interpolate(small, side, mode="bilinear"), digits.target
     paths = sorted(p for p in folder.rglob("*") if p.suffix.lower() in (".jpg", ".png"))
-    pixels = np.stack([Image.open(p).convert("RGB").resize((side, side)) for p in paths])
+    pixels = np.array([Image.open(p).convert("RGB").resize((side, side)) for p in paths])
     labels = np.unique([p.parent.name for p in paths], return_inverse=True)[1]
     return torch.as_tensor(pixels).permute(0, 3, 1, 2) / 255, labels

@@ -172,7 +172,7 @@ def test_the_verdict_and_the_worst_come_first(cli, files):
         verdict = out.splitlines()[0]
         assert re.match(rf"Failed: [^,]*{worst}", verdict)
         assert re.search(
-            rf"{re.escape(verdict)} The accuracy falls to about \d+% for .{{0,7}}{worst}", text
+            rf"{re.escape(verdict)} The lowest accuracy is about \d+%, for .{{0,7}}{worst}", text
         )
         assert "No sign of a loss" not in text + out
 
@@ -221,7 +221,7 @@ def test_a_camera_trap_page_counts_detections_and_not_photos(fitted):
     scores = Scores.from_logits(9 * np.eye(3)[[1, 1, 1, 1, 1, 0]], ["empty", "fox", "hare"])
     page = report.page(replace(run, scores=scores, frames=frames, origin={"background": "empty"}))
     assert section(page, "Detections by species and camera").parts[0].rows == [
-        ["fox", "A: 2, B: 1", "3"]
+        ["fox", "A\xa0(2), B\xa0(1)", "3"]
     ]
     assert section(page, "Activity by hour").parts
 

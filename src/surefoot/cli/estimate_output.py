@@ -37,9 +37,8 @@ def print_assessment(result: Assessment) -> None:
     if not several and accuracy:
         lines += [
             f"Estimated accuracy of {file.rows:,} rows: {accuracy}",
-            *sentences.reason(accuracy),
+            *sentences.evidence(result),
         ]
-        lines += sentences.audit(result.audit) if result.audit else []
     elif not several:
         lines.append(f"{result.method} of {file.rows:,} rows: {file.score:.4f}")
     _print_lines([*lines, *result.warnings])
@@ -56,9 +55,7 @@ def print_assessment(result: Assessment) -> None:
             print_line()
             print_table(*changes)
     print_line()
-    for effort in result.effort[:1]:
-        _print_lines([sentences.to_check(effort, "row"), *sentences.threshold(effort)])
-    _print_lines(result.read_as)
+    _print_lines([*sentences.advice(result, "row"), *result.read_as])
 
 
 def print_classes(classes: Sequence[ClassOutlook]) -> None:

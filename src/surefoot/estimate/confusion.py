@@ -110,31 +110,36 @@ def class_figures(
     right = (predicted - known_wrong - wrong).clip(0)
     counts = right + known_missed + missed
     occurs = (predicted > 0) | (counts[0] >= 0.5)
-    figures = zip(
-        _intervals(counts, np.ones(len(names)), np.ones(len(names), bool)),
-        _intervals(right, predicted, predicted > 0),
-        _intervals(right, counts, occurs),
-        _intervals(2 * right, predicted + counts, occurs),
-        strict=True,
-    )
-    outlooks = []
-    for name, given, row, intervals in zip(
-        names, predicted.tolist(), errors.matrix, figures, strict=True
-    ):
-        likely = np.flatnonzero(row >= 0.5)
-        likely = likely[np.argsort(-row[likely], kind="stable")[:MAX_CONFUSIONS]]
-        confusions = tuple(Confusion(names[other], float(row[other])) for other in likely)
-        values = (interval and interval.value for interval in intervals)
-        outlooks.append(ClassOutlook(name, given, *values, *intervals, confusions))  # type: ignore[call-arg,arg-type]
-    return outlooks
+    sizes = _intervals(counts, np.ones(len(names)))
+    precisions, recalls = _intervals(right, predicted), _intervals(right, counts)
+    f1s = _intervals(2 * right, predicted + counts)
+
+    def one(column: int) -> ClassOutlook:
+        row = errors.matrix[column]
+        likely = sorted(np.flatnonzero(row >= 0.5).tolist(), key=lambda other: -row[other])
+        precision = precisions[column] if predicted[column] else None
+        recall, f1 = (recalls[column], f1s[column]) if occurs[column] else (None, None)
+        return ClassOutlook(
+            name=names[column],
+            predicted=int(predicted[column]),
+            estimated_count=sizes[column].value,
+            precision=precision.value if precision else None,
+            recall=recall.value if recall else None,
+            f1=f1.value if f1 else None,
+            count_interval=sizes[column],
+            precision_interval=precision,
+            recall_interval=recall,
+            f1_interval=f1,
+            confusions=tuple(Confusion(names[k], float(row[k])) for k in likely[:MAX_CONFUSIONS]),
+        )
+
+    return list(map(one, range(len(names))))
 
 
-def _intervals(part: np.ndarray, whole: np.ndarray, shown: np.ndarray) -> list[Interval | None]:
+def _intervals(part: np.ndarray, whole: np.ndarray) -> list[Interval]:
     """For each column, the first row's ratio and the middle 90% of the other rows' ratios."""
     ratios = part / np.maximum(whole, EDGE)
     ratios = np.where(whole > 0, ratios, ratios[0])
     low, high = np.quantile(ratios[1:], [0.05, 0.95], axis=0)
     bounds = np.stack([ratios[0], np.minimum(low, ratios[0]), np.maximum(high, ratios[0])], axis=1)
-    return [
-        Interval(*row) if show else None for row, show in zip(bounds.tolist(), shown, strict=True)
-    ]
+    return [Interval(*row) for row in bounds.tolist()]

@@ -55,7 +55,7 @@ class Metric:
             return Interval(**outlook.accuracy.bounds())
         column = self._column(outlook.scores.classes)
         if outlook.classes[column].predicted:
-            return getattr(outlook.classes[column], f"{self.figure}_interval")  # type: ignore[no-any-return]
+            return getattr(outlook.classes[column], f"{self.figure}_interval")
         return Interval(0.0, 0.0, 0.0) if due is None or due[column] >= MIN_DUE else None
 
     def measured(
@@ -66,7 +66,7 @@ class Metric:
             return proportion(np.count_nonzero(predicted == labels), len(labels))
         column = self._column(names)
         own = class_metrics(["", self.of], 1 * (predicted == column), 1 * (labels == column))[1]
-        return getattr(own, f"{self.figure}_interval")  # type: ignore[no-any-return]
+        return getattr(own, f"{self.figure}_interval")
 
     def _column(self, names: Sequence[str]) -> int:
         if (name := match_label(str(self.of), names)) is None:

@@ -30,9 +30,9 @@ __all__ = [
 ]
 
 UNLABELLED, NO_CLASS = -1, -2
-# How far one class strays from the rest, in log-odds: a floor, and more for each unit of the
-# width of the accuracy's interval.
-MIN_SPREAD, SPREAD_PER_WIDTH = 0.25, 2.2
+# How far one class strays from the rest, in log-odds: a polynomial in the width of the accuracy's
+# interval, chosen so that about 90% of the classes of the shifted and the field sets are covered.
+SPREAD_BY_WIDTH = (6.0, 1.6, 0.25)
 RAKING_STEPS = 20
 NEWTON_STEPS = 10
 
@@ -61,7 +61,7 @@ class Outlook:
         """From calibrated scores. `labelled` marks the predictions that are a person's labels."""
         unlabelled = np.ones(len(scores), bool) if labelled is None else ~labelled
         chances = np.ones(len(scores))
-        rest = _among(unlabelled, accuracy, np.count_nonzero(~unlabelled))
+        rest = _among(unlabelled, accuracy, int(np.sum(~unlabelled)))
         chances[unlabelled] = chances_at(scores.confidence[unlabelled], rest.value)
         return cls(
             scores, accuracy, chances, labels=np.where(unlabelled, UNLABELLED, scores.predictions)
@@ -160,7 +160,7 @@ class Outlook:
     @cached_property
     def rest(self) -> Estimate:
         """The accuracy of the unlabelled rows alone."""
-        right = np.count_nonzero(self._labels == self.scores.predictions)
+        right = int(np.sum(self._labels == self.scores.predictions))
         return _among(self.unlabelled, self.accuracy, right)
 
     @cached_property
@@ -169,7 +169,7 @@ class Outlook:
         if before := self.audited_from:  # an audit tells how right the rows are, not how evenly
             surprise = abs(self.accuracy.value - before.accuracy.value)
             width = max(before.accuracy.high - before.accuracy.low, surprise)
-        return MIN_SPREAD + SPREAD_PER_WIDTH * width
+        return float(np.polyval(SPREAD_BY_WIDTH, width))
 
     def _expected_errors(self) -> np.ndarray:
         """(C, C) the errors among the unlabelled rows, by predicted class and true class."""
@@ -199,7 +199,7 @@ def safe_rows_to_check(
 ) -> np.ndarray:
     """`Outlook.to_check` of calibrated confidences."""
     unlabelled = np.ones(len(confidence), bool) if labelled is None else ~labelled
-    rest = _among(unlabelled, accuracy, np.count_nonzero(~unlabelled))
+    rest = _among(unlabelled, accuracy, int(np.sum(~unlabelled)))
     chances = np.ones(len(confidence))
     chances[unlabelled] = chances_at(confidence[unlabelled], rest.value)
     return _to_check(confidence, chances, unlabelled, rest, target)

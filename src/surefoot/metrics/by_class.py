@@ -48,7 +48,7 @@ def class_metrics(
         np.bincount(columns, minlength=len(names)).tolist()
         for columns in (labels, predicted, labels[labels == predicted])
     )
-    return tuple(_one_class(*row, level) for row in zip(names, *tallies, strict=True))
+    return tuple(_one_class(level, *row) for row in zip(names, *tallies, strict=True))
 
 
 def confusion_matrix(count: int, predicted: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
@@ -72,7 +72,7 @@ def commonest_mistakes(
     )
 
 
-def _one_class(name: str, count: int, predicted: int, right: int, level: float) -> ClassMetrics:
+def _one_class(level: float, name: str, count: int, predicted: int, right: int) -> ClassMetrics:
     precision, recall = proportion(right, predicted, level), proportion(right, count, level)
     # F1 rises with the Jaccard index, which is a proportion.
     jaccard = proportion(right, count + predicted - right, level)

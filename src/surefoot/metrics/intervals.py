@@ -57,7 +57,7 @@ def around(value: float, draws: np.ndarray, level: float) -> Interval:
     )
 
 
-def proportion(hits: int, rows: int, level: float = 0.9) -> Interval | None:
+def proportion(hits: int | np.integer, rows: int, level: float = 0.9) -> Interval | None:
     """`hits / rows` with Wilson's interval, if there are any rows."""
     if not rows:
         return None

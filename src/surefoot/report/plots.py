@@ -159,7 +159,7 @@ def over_time(
         np.append(True, np.diff(ticks) > np.ptp(times) / 4.5)
     ]  # or their names would touch
     ax.set_xticks(ticks, [names[tick] for tick in ticks], fontsize=8.5)
-    ax.set(ylabel=style.short(label, 30), ylim=(0, 1))
+    ax.set(ylabel=style.short(label, 30), ylim=(max(min(ax.get_ylim()[0], 0.8) - 0.02, 0), 1))
     style.percent(ax, "y")
     return _legend_above(ax)
 

@@ -28,6 +28,28 @@ def reason(accuracy: Estimate | None) -> list[str]:
     )
 
 
+def evidence(result: Assessment) -> list[str]:
+    """What the worst file's estimate rests on. Good news is left out beside a failed gate."""
+    accuracy, failed = (
+        result.worst[0].estimated_accuracy,
+        result.threshold and result.threshold.failed,
+    )
+    if result.audit:
+        return _audit(result.audit)
+    if failed and accuracy and accuracy.evidence and accuracy.evidence.cause == "none":
+        return []
+    return reason(accuracy)
+
+
+def advice(result: Assessment, noun: str) -> list[str]:
+    """How many rows of an only file to check, and which, unless one class is being watched."""
+    if not result.effort or result.metric.of:
+        return []
+    effort = result.effort[0]
+    which = f" In your file, their top probability is below {effort.threshold}."
+    return [to_check(effort, noun) + ("" if effort.threshold is None else which)]
+
+
 def verdict(result: Assessment) -> list[str]:
     """Whether the gate passed, and if not for which sets, the worst first."""
     if (gate := result.threshold) is None:
@@ -36,7 +58,8 @@ def verdict(result: Assessment) -> list[str]:
     if not gate.failed:
         return [f"Passed: {figure} reaches {goal(gate.least)}."]
     merits = {name: finding.merit for name, finding in result.named}
-    failed = listed(sorted(gate.failed, key=merits.__getitem__))
+    only = f"{result.findings[0].name}: " if len(result.findings) == 1 else ""
+    failed = listed([n.removeprefix(only) for n in sorted(gate.failed, key=merits.__getitem__)])
     return [f"Failed: {figure} is below {goal(gate.least)} for {failed}."]
 
 
@@ -62,8 +85,7 @@ def lowest(result: Assessment) -> list[str]:
     return [f"The estimated {result.metric.title}{where}: {figure}."]
 
 
-def audit(use: AuditUse) -> list[str]:
-    """What an audit found."""
+def _audit(use: AuditUse) -> list[str]:
     sample = ", taken to be a uniform random sample" if use.uniform else ""
     lines = [f"From {count(use.labels, 'label')}{sample}; {use.right:,} agree with the prediction."]
     if use.passed_over:
@@ -91,13 +113,6 @@ def to_check(effort: Effort, noun: str) -> str:
     )
 
 
-def threshold(effort: Effort) -> list[str]:
-    """Which rows of the user's file `to_check` means."""
-    if effort.threshold is None:
-        return []
-    return [f"In your file, their top probability is below {effort.threshold}."]
-
-
 def measured_accuracy(result: Evaluation) -> list[str]:
     """The accuracy of labelled rows, and of their worst slice."""
     found = result.intervals["accuracy"]
@@ -106,9 +121,8 @@ def measured_accuracy(result: Evaluation) -> list[str]:
     if result.groups:
         worst = min(result.groups, key=lambda group: group.accuracy)
         where = f"{result.every or result.by} {worst.name or '(empty)'}"
-        lines.append(
-            f"It is lowest for {where}: {share(worst.accuracy, 1)} of {count(worst.rows, 'row')}."
-        )
+        figure = f"{share(worst.accuracy, 1)} of {count(worst.rows, 'row')}"
+        lines.append(f"Accuracy is lowest for {where}: {figure}.")
     return lines
 
 

@@ -96,7 +96,8 @@ def test_a_rare_class_that_died_fails_its_gate_and_one_that_grew_rarer_passes(ru
     save("dead", 0.03, offset=40, seed=1)
     save("rarer", 0.006, seed=2)
     gate = "--reference usual.npz --fail-below 0.6"
-    assert run(f"dead.npz {gate}").code == 0
+    overall = run(f"dead.npz {gate}")
+    assert (overall.code, "Never predicted" in overall.out) == (0, True)
     dead = run(f"dead.npz {gate} --metric {figure}:crack")
     assert dead.code == 1
     assert dead.out.startswith("Failed")

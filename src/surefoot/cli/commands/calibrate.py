@@ -85,7 +85,7 @@ def calibrate(
         details = {name: file.numbers(str(proximity_column))[rows] for name in extras}
         target.reading.extend(f"Reference: {line}" for line in file.reading)
         target.scores[:1].aligned_to(file.scores)  # a mismatch is refused before the fit
-        calibrator.fit(*known, **details)
+        calibrator.fit(known[0], known[1], **details)
     if isinstance(calibrator, family.PriorShift):
         calibrator.adapt(target.scores, prior=prior)
     result = Summary.of(

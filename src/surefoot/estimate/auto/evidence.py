@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from surefoot._utils.labels import some
 from surefoot.estimate.auto.readings import Readings
 from surefoot.estimate.base import Reference, class_shares
 from surefoot.estimate.ranking import dispersity
@@ -53,6 +54,10 @@ def gather(
 
     grew, shrank = listed(1), listed(-1)
     cause = _cause(bool(grew or shrank), reference, readings, result) if checked else "unchecked"
+    reason = REASONS[cause]
+    if reference and (gone := [c.name for c in shrank if not c.predicted]):
+        cause = cause if cause in ("shift", "collapse") else "unclear"
+        reason = f"Never predicted, though the reference has them: {some(gone)}. {REASONS[cause]}"
     return Evidence(
         confidence=float(scores.confidence.mean()),
         dispersity=dispersity(scores),
@@ -61,7 +66,7 @@ def gather(
         grew=grew,
         shrank=shrank,
         cause=cause,
-        reason=REASONS[cause],
+        reason=reason,
     )
 
 

@@ -34,10 +34,7 @@ def page(result: Assessment | Estimate, scores: Scores | None = None) -> Page:
             lines.append(f"The estimated accuracy of {whole} is {accuracy}.")
         else:
             lines.append(outlook.likely_range(accuracy))
-        lines += sentences.reason(accuracy)
-        lines += sentences.audit(result.audit) if result.audit else []
-    for effort in result.effort[:1]:
-        lines.append(" ".join([sentences.to_check(effort, "answer"), *sentences.threshold(effort)]))
+        lines += [*sentences.evidence(result), *sentences.advice(result, "answer")]
     sections = [_comparison("Each file", "File", result.findings, result)] if several else []
     for finding in reversed(result.findings):
         if finding.groups:
@@ -66,10 +63,11 @@ def page(result: Assessment | Estimate, scores: Scores | None = None) -> Page:
 def _headline(result: Assessment) -> str:
     file, group = result.worst
     figure = about((group or file).merit)
-    where = f" for {sentences.place(result)}" if result.named[1:] else ""
-    if result.metric.of is None and not where:
-        return f"{figure.capitalize()} of the answers should be right"
-    return f"The {result.metric.title}{' falls to' if where else ' is'} {figure}{where}"
+    if result.named[1:]:
+        return f"The lowest {result.metric.title} is {figure}, for {sentences.place(result)}"
+    if result.metric.of:
+        return f"The {result.metric.title} is {figure}"
+    return f"{figure.capitalize()} of the answers should be right"
 
 
 def _comparison(

@@ -9,7 +9,7 @@ from surefoot.report.pages import shared
 from surefoot.report.parts import Plot, Section, Table
 from surefoot.report.words import goal, share, span
 
-MAX_PAIRS = 20
+MAX_PAIRS = 12
 
 
 def likely_range(accuracy: Estimate) -> str:

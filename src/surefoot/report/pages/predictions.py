@@ -35,12 +35,6 @@ def page(
             figures[caption] = int(mask.sum())
     figures["Files skipped"] = len(skipped)
     lines = [" ".join([outlook.likely_range(accuracy), *sentences.reason(accuracy)])]
-    if missed := predictions.missed:
-        background = predictions.origin.get("background")
-        lines.append(
-            f"Of all that is not {background}, {about(missed.value)} is labelled so and not marked "
-            f"to check ({span(missed.low, missed.high)})."
-        )
     sections = [
         *survey.sections(predictions),
         outlook.class_counts(classes),
@@ -53,6 +47,12 @@ def page(
             outlook.reliability(seen, fit.held_out if fit else ()),
             outlook.effort(seen, effort),
         ]
+    if (missed := predictions.missed) and missed.high:
+        background = predictions.origin.get("background")
+        lines.append(
+            f"Of all that is not {background}, {about(missed.value)} is lost among the "
+            f"{background} images that are not marked to check ({span(missed.low, missed.high)})."
+        )
     return Page(
         subject=f"{count(len(predictions), 'image')} in {predictions.root.name}",
         headline=f"{about(accuracy.value).capitalize()} of these labels should be right",

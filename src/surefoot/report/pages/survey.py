@@ -25,7 +25,7 @@ def sections(predictions: Predictions) -> list[Section]:
 
     def where(name: str) -> str:
         found = Counter(cameras[species == name].tolist()).most_common()
-        return ", ".join(f"{camera}: {number:,}" for camera, number in found)
+        return ", ".join(f"{camera}\N{NO-BREAK SPACE}({number:,})" for camera, number in found)
 
     table = Table.of(
         ["Species", "By camera", "Detections"],
