@@ -10,7 +10,6 @@ from surefoot.errors import InputError
 EDGE = 1e-6  # keeps odds finite
 BISECTIONS = 30
 FLATTENING = 0.5  # the log-odds shrink by a factor of e for each 1 / FLATTENING that they must fall
-MIN_SLOPE = 0.75
 
 
 def log_odds(chances: np.ndarray) -> np.ndarray:
@@ -31,8 +30,7 @@ def chances_at(confidence: np.ndarray, accuracy: float) -> np.ndarray:
     """
     odds, mean, weights = log_odds(confidence)[None], np.array([accuracy]), np.ones(len(confidence))
     shift = (shifted_to_means(odds, mean, weights) - odds).min(initial=0)
-    slope = max(np.exp(FLATTENING * shift), MIN_SLOPE)
-    return sigmoid(shifted_to_means(odds * slope, mean, weights)[0])
+    return sigmoid(shifted_to_means(odds * np.exp(FLATTENING * shift), mean, weights)[0])
 
 
 def chances_by_class(confidence: np.ndarray, classes: np.ndarray, means: np.ndarray) -> np.ndarray:
