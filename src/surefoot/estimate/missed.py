@@ -11,10 +11,10 @@ from surefoot.estimate.result import Z90, Estimate
 from surefoot.scores import Scores
 
 # The true log-odds of "not background" may lie this far from the stated ones, as a 90% margin.
-MIN_SHIFT = 0.7
-SHIFT_PER_WIDTH = 3.0  # and further, for each unit of width of the accuracy's interval
+MIN_SHIFT = 0.4
+SHIFT_PER_WIDTH = 2.0  # and further, for each unit of width of the accuracy's interval
 # A very small chance is an extrapolation, so the high end draws log-odds towards zero.
-FLATTENING = 0.85
+FLATTENING = 0.9
 
 
 def check_recall(target: float, has_background: bool) -> None:

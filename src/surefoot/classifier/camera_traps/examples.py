@@ -98,14 +98,16 @@ def _teachers(
     own: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for place in np.flatnonzero(np.isin(files, list(found))).tolist():
         own[int(cards.bursts[place])] += [(place, row) for row in found[files[place]]]
-    empty = [p for pairs in own.values() for p, row in pairs if examples.labels[row] == background]
+    empty = {p for pairs in own.values() for p, row in pairs if examples.labels[row] == background}
     keys, teachers = defaultdict(list), []
     for place in cards.key_frames(excluded=empty).tolist():
         keys[int(cards.bursts[place])].append(place)
     limit = max(MAX_EXAMPLES // max(len(examples.paths), 1), 1)
     for burst, pairs in own.items():
         animals = [(place, row) for place, row in pairs if examples.labels[row] != background]
-        if keys[burst] and len({examples.labels[row] for _, row in animals}) == 1:
+        species = {examples.labels[row] for _, row in animals}
+        # One frame under two labels keeps its own crop, so that the fit refuses it.
+        if keys[burst] and len(species) == 1 and empty.isdisjoint(place for place, _ in animals):
             pairs = [pair for pair in pairs if pair not in animals]
             # A confirmed example goes first, so that the burst counts as confirmed too.
             row = min(animals, key=lambda pair: examples.paths[pair[1]] in examples.unconfirmed)[1]
