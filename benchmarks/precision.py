@@ -15,7 +15,6 @@ from benchmarks.encoder_waits import default_towers
 from benchmarks.harness import DATA, print_table
 from benchmarks.ready_features import ReadySet
 from surefoot import metrics
-from surefoot.adapt import DefaultHead
 from surefoot.classifier.precision import checked, relative_error
 from surefoot.encode.encoder import Encoder
 
@@ -25,7 +24,7 @@ SEEDS, SHOTS, MAGNIFIED = range(3), (1, 4, 16), (2, 3, 5)
 def graded(data, views, shots):
     """Accuracy and ECE in points, as means over the seeds."""
     tasks = (data.task(shots, seed, **views) for seed in SEEDS)
-    runs = (DefaultHead().fit(task).predict(task.pool) for task in tasks)
+    runs = (data.head().fit(task).predict(task.pool) for task in tasks)
     figures = [(np.mean(s.predictions == data.truth), metrics.ece(s, data.truth)) for s in runs]
     return 100 * np.mean(figures, axis=0)
 

@@ -10,7 +10,7 @@ from surefoot.encode.pictures import Source, identify
 
 SPREAD_IMAGES = 32  # of the examples, and again of the pool
 EXACT_IMAGES = 4  # the error varies little from one image to the next, and these are slow
-# An error of 0.1 costs up to a point of accuracy: see benchmarks/precision.py. int8 is allowed
+# An error of 0.1 costs about a point of accuracy: see benchmarks/precision.py. int8 is allowed
 # less, since mixed is only a little slower.
 MAX_ERROR = {"int8": 0.05, "mixed": 0.1, "fp16": 0.1}
 FINER = {"int8": "mixed", "mixed": "fp32", "fp16": "fp32"}
