@@ -29,7 +29,7 @@ def to_8_bits(samples: np.ndarray) -> np.ndarray:
         return np.zeros(samples.shape, np.uint8)
     black, white = _levels(values[known], samples.shape[2], samples.dtype)
     shares = (np.where(known, values, black) - black) / (white - black)
-    _mend_lone_pixels(shares, (~known | (np.abs(shares - 0.5) > FAR_OUT)).any(axis=2))
+    _mend_lone_pixels(shares, (~known | (np.abs(shares - 0.5) > FAR_OUT)).max(axis=2))
     return np.rint(255 * shares.clip(0, 1)).astype(np.uint8)
 
 
