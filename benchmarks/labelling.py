@@ -18,7 +18,7 @@ from surefoot.io.runs import Run
 from surefoot.openset.novelty import Novelty
 from surefoot.openset.selection import choose_to_label
 from surefoot.review.answers import Answers
-from surefoot.review.fit import Fit
+from surefoot.review.fit import Fit, held_out_by_name
 from surefoot.review.questions import Questions
 from surefoot.review.standing import assess
 from surefoot.scores import Scores
@@ -42,10 +42,10 @@ class Simulation:
         self.task = self.ready.task(0, 0)
         self.points = Space.fit(self.task.pool).project(self.task.pool)
         self.names = [str(row) for row in range(len(self.points))]
-        self.first = self.run({})
+        self.first, _ = self.run({})
 
     def run(self, labelled):
-        """What a refit on these answers gives."""
+        """The run of a refit on these answers, and its held-out predictions."""
         task, rows = self.task, np.array([int(name) for name in labelled], int)
         given = np.full(len(self.names), -1)
         given[rows] = self.ready.truth[rows]
@@ -60,7 +60,8 @@ class Simulation:
         chosen = rest[choose_to_label(self.points[rest], self.points[rows], scores[rest], ROUND)]
         accuracy = counted_as_right(head.accuracy(scores[rest], pool), given >= 0)
         columns = {"reviewed": given >= 0, "novelty": novelty.score(task.pool)}
-        return Run(Path(), self.names, scores, {}, [], chosen.tolist(), accuracy, columns)
+        run = Run(Path(), self.names, scores, {}, [], chosen.tolist(), accuracy, columns)
+        return run, held_out_by_name(head.held_out_, list(labelled))
 
     def steps(self, seed, rounds):
         """Yields the fit and the answers: after each answer, and again after each refit."""
@@ -75,7 +76,8 @@ class Simulation:
                 skipped = label != made.label and random.random() < self.skipping
                 answers.labels[question.path] = None if skipped else label
                 yield fit, answers
-            fit = Fit(Questions(self.run(answers.labelled), draws), answers.labelled)
+            run, held_out = self.run(answers.labelled)
+            fit = Fit(Questions(run, draws), answers.labelled, held_out=held_out)
             yield fit, answers
 
     def accuracy(self, fit, answers):

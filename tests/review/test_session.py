@@ -35,9 +35,9 @@ def edit(path, change):
 
 
 def test_suggestions_alternate_with_random_draws(review, fitted):
-    queue = review.queue(9)
+    queue = review.queue(18)
     drawn = [question for question in queue if question.chance]
-    assert [question.chance for question in drawn] == [1 / 34, 1 / 31, 1 / 28]
+    assert [question.chance for question in drawn] == [1 / 31, 1 / 25, 1 / 19]
     assert queue[0].path == fitted[1].paths[fitted[1].label_next[0]]
     assert sorted(review.next(99)) == sorted(fitted[1].paths)
 
@@ -337,12 +337,12 @@ def test_only_questions_measure_and_only_by_their_first_prediction(review, fitte
 
 
 def test_a_target_is_reached_only_when_it_is_safe(table, truth):
-    review = Review(table, target_accuracy=0.7)
+    review = Review(table, target_accuracy=0.88)
     answer(review, 12, truth, audit=True)
     assert review.standing.reached == {"accuracy": False}
-    answer(review, 14, truth, audit=True)
+    answer(review, 20, truth, audit=True)
     assert Review(table).standing.reached == {"accuracy": True}
-    answer(review, 10, truth, audit=True)
+    answer(review, 4, truth, audit=True)
     assert review.estimated_accuracy.bounds() == {"value": 1, "low": 1, "high": 1}
 
 

@@ -6,9 +6,8 @@ from surefoot._utils.rows import unit
 from surefoot.scores import Scores
 
 MAX_CANDIDATES = 2000
-SHARPNESS = 3.0
-MIN_DOUBT = 0.02  # a sure answer far from every example may still be wrong
-DOUBT_FROM = 2  # examples a class; with fewer, a head does not know where it is wrong
+SHARPNESS = 1.5
+MIN_DOUBT = 0.1  # a sure answer far from every example may still be wrong
 
 
 def choose_to_label(
@@ -19,10 +18,7 @@ def choose_to_label(
     Each choice is the image that best stands for the doubtful images that no label is near.
     """
     images = unit(images)
-    doubt = np.ones(len(images), np.float32)
-    if len(examples) >= DOUBT_FROM * scores.n_classes:
-        second, first = np.partition(scores.probabilities, -2, axis=1)[:, -2:].T
-        doubt += MIN_DOUBT - (first - second)
+    doubt = (MIN_DOUBT + 1 - scores.confidence).astype(np.float32)
     # cover[j, i] is what a label for image j would do for image i.
     cover = doubt * np.exp(SHARPNESS * (images @ images.T - 1))
     covered = doubt * np.exp(SHARPNESS * ((images @ examples.T).max(axis=1, initial=-1) - 1))

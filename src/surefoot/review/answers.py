@@ -24,6 +24,7 @@ class Prediction:
     Attributes:
         run: The fingerprint of the run under review.
         learned: How many answers the classifier had learned.
+        level: Its mean log-odds of being right.
         chance: The image's chance of being drawn, or None if it was chosen and not drawn.
         discarded: Whether it was taken for background, and not marked for checking.
     """
@@ -32,6 +33,7 @@ class Prediction:
     confidence: float
     run: str
     learned: int
+    level: float
     chance: float | None
     discarded: bool = False
 
@@ -179,6 +181,7 @@ def answer_record(path: str, digest: str, label: str | None, made: Prediction | 
         "confidence": made.confidence,
         "run": made.run,
         "learned": made.learned,
+        "level": made.level,
         "chance": made.chance,
         "discarded": made.discarded,
     }
@@ -191,6 +194,7 @@ def _read_prediction(stored: Action) -> Prediction:
         confidence=stored["confidence"],
         run=stored["run"],
         learned=stored["learned"],
+        level=stored["level"],
         chance=stored["chance"],
         discarded=stored["discarded"],
     )

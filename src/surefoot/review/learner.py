@@ -15,7 +15,7 @@ from surefoot._utils.labels import tidy
 from surefoot.classifier import Classifier, Predictions
 from surefoot.errors import InputError
 from surefoot.io.runs import Run, read_run, replaced_images
-from surefoot.review.fit import Fit
+from surefoot.review.fit import Fit, held_out_by_name
 from surefoot.review.questions import Questions
 from surefoot.review.refit import EXAMPLES, REPORT, TABLE, current_settings, publish, refit
 from surefoot.review.source import Source
@@ -99,9 +99,11 @@ class Learner:
                 listing = replace(listing, names=sorted({*sample, *answers.labels}), skipped=[])
             predictions, summary = refit(source, listing, settings, answers, groups)
 
+            taught = list(map(source.name_of, predictions.origin["examples"]["path"]))
+            held_out = held_out_by_name(summary.held_out_scores, taught)
             unseen = len(source.rows) - len(listing.names)
             questions = self._questions(predictions.run())
-            fit = Fit(questions, answers.labelled, answers.renames, self._options, unseen)
+            fit = Fit(questions, answers.labelled, answers.renames, self._options, held_out, unseen)
             standing = assess(fit, answers, source.fingerprint, settings)
             origin = predictions.origin | {"refit_of": source.fingerprint, "review": fit.record()}
             measured = standing.missed if standing.missed and standing.missed.evidence else None
@@ -126,9 +128,7 @@ class Learner:
                 same = source.rows.keys() <= listed and set(run.paths) <= source.rows.keys()
                 if not same or replaced_images(run):
                     return None
-            stored = run.settings.get("review", {"learned": {}, "renames": [], "options": {}})
-            questions = self._questions(run)
-            return Fit(questions, stored["learned"], stored["renames"], stored["options"])
+            return Fit.from_record(self._questions(run), run.settings.get("review"))
         return None
 
     def _questions(self, run: Run) -> Questions:

@@ -1,35 +1,60 @@
-"""The accuracy of a table, from what the classifier predicted before it learned each answer.
+"""The accuracy of a table, from predictions that were made without their answers.
 
-Each question is a trial: a confidence, and whether the prediction was right. A Bayesian logistic
-regression recalibrates the confidence on them, and today's open rows are read through it.
+Each question is a trial with stated log-odds x and predicted class k, from a classifier of age t
+whose mean log-odds are m. A Bayesian logistic regression recalibrates the trials:
+
+    logit P(right) = c + a(t) + u(k) + (s + b) (x − c − r (m − m_now)) + g (t − t_now)
+                     + (v + w(t)) [chosen]
+
+Today's open rows are then read through it. c, s, r and g are fixed; see `Prior`.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import betaincinv, expit, logit
-from scipy.stats import norm, qmc
 
 from surefoot.estimate import Estimate
 
-MAX_LOG_ODDS = 5.0
-BINS = 50
+MAX_LOG_ODDS = 5.0  # beyond this, confidence says nothing more
+SAMPLED_ROWS = 300
+DRAWS = 1000
+AGE_STEP = 0.2  # classifiers so close in age count as one, which bounds the work
 # Quantiles: the 90% interval, and the bound that a target must pass. That one is looked at after
 # every answer, so it is stricter.
 LOW, HIGH, FLOOR = 0.05, 0.95, 0.01
-_NORMALS = norm.ppf(qmc.Sobol(3, seed=0).random(1024))
 
 
 @dataclass(frozen=True)
 class Prior:
-    """How far confidence may be from the chance of being right, in log-odds."""
+    """What is expected before any trial. Spreads are standard deviations, in log-odds.
 
-    first_fit: float = 2.0
-    lasting: float = 0.3
-    settling: float = 8.0
-    memory: float = 1.5
-    slope: float = 0.3
+    Attributes:
+        centre: c, the log-odds that are taken at their word.
+        slope: s. Under 1, since sure answers are wrong more often than they say.
+        distrust: r, the part of a change in mean confidence that is not believed.
+        gain: g, what learning is expected to add in its place.
+        half_age: The age t is log(1 + answers learned / half_age).
+        shift_spread, slope_spread, class_spread: Those of today's a, of b and of each u.
+        drift: That of the change in a over one unit of age.
+        chosen, batch: Those of v and of each w. Through them, the random draws decide in the end.
+        early_chosen, early: v's further spread at first, and the answers after which half is left.
+            The first questions are the centres of clusters, and least like the other rows.
+    """
+
+    centre: float = 1.0
+    slope: float = 0.85
+    distrust: float = 0.9
+    gain: float = 0.25
+    half_age: float = 8.0
+    shift_spread: float = 1.2
+    slope_spread: float = 0.3
+    class_spread: float = 0.75
+    drift: float = 0.2
     chosen: float = 0.3
+    batch: float = 0.2
+    early_chosen: float = 1.5
+    early: float = 50.0
 
 
 PRIOR = Prior()
@@ -40,45 +65,73 @@ class Trials:
     """The questions that have been answered or skipped.
 
     Attributes:
+        predicted: A number for each predicted class, as in `OpenRows`.
         right: 1 or 0, or NaN for a skip.
         learned: How many answers the classifier had learned.
+        level: Its `mean_log_odds`.
         drawn: Whether the question was drawn at random.
     """
 
+    predicted: np.ndarray
     confidence: np.ndarray
     right: np.ndarray
     learned: np.ndarray
+    level: np.ndarray
     drawn: np.ndarray
 
 
+@dataclass(frozen=True)
+class OpenRows:
+    """The rows whose accuracy is wanted. `learned` and `level` are those of their classifier.
+
+    Attributes:
+        independent: How many rows they are worth, if some are right or wrong together.
+    """
+
+    predicted: np.ndarray
+    confidence: np.ndarray
+    learned: int
+    level: float
+    independent: float
+
+
+def mean_log_odds(confidence: np.ndarray) -> float:
+    """How sure a classifier is on the whole."""
+    return float(_log_odds(confidence).mean()) if len(confidence) else 0.0
+
+
 def measure_accuracy(
-    trials: Trials, confidence: np.ndarray, learned: int, independent: float, prior: Prior = PRIOR
+    trials: Trials, rows: OpenRows, prior: Prior = PRIOR
 ) -> tuple[Estimate, float]:
-    """The accuracy of the rows with this `confidence`, and a floor that allows for stopping."""
-    counts, edges = np.histogram(_log_odds(confidence), BINS, (-MAX_LOG_ODDS, MAX_LOG_ODDS))
-    levels, shares = (edges[1:] + edges[:-1]) / 2, counts / counts.sum()
-    x, skipped = _log_odds(trials.confidence), np.isnan(trials.right)
-    design, today = _design(x, trials, learned, prior)
+    """The accuracy of the rows, and a floor under it that allows for stopping at any time.
 
-    def accuracies(rows: np.ndarray, right: np.ndarray) -> np.ndarray:
-        mode, covariance = _laplace(design[rows], x[rows], right[rows])
-        spread = np.linalg.cholesky(today @ covariance @ today.T)
-        shift, slope = (today @ mode + _NORMALS[:, :2] @ spread.T).T
-        chances = expit(levels + shift[:, None] + slope[:, None] * levels)
-        luck = np.sqrt((chances * (1 - chances)) @ shares / independent)
-        return (chances @ shares + luck * _NORMALS[:, 2]).clip(0, 1)
+    People skip hard images, so the interval allows for all skips being wrong, or right.
+    """
+    order = np.lexsort((rows.confidence, rows.predicted))
+    sample = order[np.linspace(0, len(order), 2 * SAMPLED_ROWS + 1)[1::2].astype(int)]
+    design, offset = _regression(trials, rows, sample, prior)
+    count = len(trials.right)
+    normals = np.random.default_rng(0).standard_normal((design.shape[1] + 1, DRAWS // 2))
+    normals = np.c_[normals, -normals]
 
-    worst = best = middle = accuracies(~skipped, trials.right)
-    if skipped.any():
-        every = np.ones(len(x), bool)
-        worst, best = (accuracies(every, np.where(skipped, all_, trials.right)) for all_ in (0, 1))
-    floor, low = np.minimum(*(np.quantile(draws, [FLOOR, LOW]) for draws in (worst, middle)))
-    high = max(np.quantile(draws, HIGH) for draws in (best, middle))
-    return Estimate(float(np.median(middle)), float(low), float(high)), float(floor)
+    def accuracies(right: np.ndarray) -> np.ndarray:
+        (known,) = np.nonzero(~np.isnan(right))
+        mode, covariance = _laplace(design[known], offset[known], right[known])
+        weights = mode[:, None] + np.linalg.cholesky(covariance) @ normals[1:]
+        chances = expit(offset[count:, None] + design[count:] @ weights)
+        luck = np.sqrt((chances * (1 - chances)).mean(axis=0) / rows.independent)
+        return (chances.mean(axis=0) + luck * normals[0]).clip(0, 1)
+
+    worst = best = middle = accuracies(trials.right)
+    if np.isnan(trials.right).any():
+        worst, best = (accuracies(np.nan_to_num(trials.right, nan=skips)) for skips in (0, 1))
+    floor, low = np.quantile([worst, middle], [FLOOR, LOW], axis=1).min(axis=1).tolist()
+    high = float(np.quantile([best, middle], HIGH, axis=1).max())
+    return Estimate(float(np.median(middle)), low, high), floor
 
 
 def measure_missed(hits: np.ndarray, discarded: int, found: float) -> tuple[Estimate, float]:
-    """The missed share, and a ceiling that allows for stopping.
+    """The share that is lost in the background, and a ceiling that allows for stopping.
 
     Args:
         hits: For each random draw from the discarded, 1 if it was not background. NaN for a skip.
@@ -86,9 +139,9 @@ def measure_missed(hits: np.ndarray, discarded: int, found: float) -> tuple[Esti
         found: How many that are not background were kept.
     """
     skips, sure = int(np.isnan(hits).sum()), int(np.nansum(hits))
+    clear = len(hits) - sure - skips
     # Clopper and Pearson's interval, since so few hits are the rule.
     low = betaincinv(sure, len(hits) - sure + 1, LOW) if sure else 0.0
-    clear = len(hits) - sure - skips
     high, ceiling = betaincinv(sure + skips + 1, clear, [HIGH, 1 - FLOOR]) if clear else (1, 1)
     missed = discarded * np.array([sure / max(sure + clear, 1), low, high, ceiling])
     *bounds, most = (missed / (found + missed).clip(1e-9)).tolist()
@@ -96,40 +149,50 @@ def measure_missed(hits: np.ndarray, discarded: int, found: float) -> tuple[Esti
 
 
 def _log_odds(confidence: np.ndarray) -> np.ndarray:
-    return logit(np.clip(confidence, expit(-MAX_LOG_ODDS + 1e-3), expit(MAX_LOG_ODDS - 1e-3)))
+    return logit(np.clip(confidence, expit(-MAX_LOG_ODDS), expit(MAX_LOG_ODDS)))
 
 
-def _design(
-    x: np.ndarray, trials: Trials, learned: int, prior: Prior
+def _regression(
+    trials: Trials, rows: OpenRows, sample: np.ndarray, prior: Prior
 ) -> tuple[np.ndarray, np.ndarray]:
-    times, fit = np.unique(
-        np.round(4 * np.log1p(np.r_[trials.learned, learned] / prior.settling)) / 4,
-        return_inverse=True,
+    """The design for standard normal weights, and the offset: of the trials, then the sample."""
+
+    def then(of_trials: np.ndarray, of_rows: np.ndarray | float) -> np.ndarray:
+        return np.r_[of_trials, np.broadcast_to(of_rows, len(sample))]
+
+    age = np.log1p(then(trials.learned, rows.learned) / prior.half_age)
+    age -= age[-1]
+    steps, which = np.unique(np.ceil(np.abs(age) / AGE_STEP), return_inverse=True)
+    # A random walk back from today: each step's change applies to all that are older.
+    walk = (which[:, None] > np.arange(len(steps) - 1)) * np.sqrt(AGE_STEP * np.diff(steps))
+    surer = then(trials.level - rows.level, 0)
+    x = (
+        _log_odds(then(trials.confidence, rows.confidence[sample]))
+        - prior.centre
+        - prior.distrust * surer
     )
-    size = prior.first_fit * np.exp(-times)
-    near = np.exp(-np.abs(times - times[:, None]) / prior.memory)
-    shift = np.linalg.cholesky(
-        prior.lasting**2 + size * size[:, None] * near + 1e-6 * np.eye(len(times))
-    )[fit]
-    slope = prior.slope * np.linalg.cholesky(near)[fit]
-    chosen = prior.chosen * ~trials.drawn
-    design = np.c_[shift[:-1], slope[:-1] * x[:, None], chosen]
-    today = np.zeros((2, design.shape[1]))
-    today[0, : len(times)], today[1, len(times) : -1] = shift[-1], slope[-1]
-    return design, today
+    names, classes = np.unique(then(trials.predicted, rows.predicted[sample]), return_inverse=True)
+    chosen = then(~trials.drawn, 0)
+    design = np.c_[
+        np.full(len(x), prior.shift_spread),
+        prior.slope_spread * x,
+        (prior.chosen + prior.early_chosen / (1 + (rows.learned / prior.early) ** 4)) * chosen,
+        prior.class_spread * np.eye(len(names))[classes],
+        prior.drift * walk,
+        prior.batch * chosen[:, None] * np.eye(len(steps))[which],
+    ]
+    return design, prior.centre + prior.slope * x + prior.gain * age
 
 
 def _laplace(
     design: np.ndarray, offset: np.ndarray, right: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mode and covariance of a logistic regression's weights, under a standard normal prior."""
-    weights, unit = np.zeros(design.shape[1]), np.eye(design.shape[1])
-    for _ in range(60):
+    weights, largest = np.zeros(design.shape[1]), np.inf
+    while largest > 1e-6:
         chances = expit(offset + design @ weights)
-        precision = unit + design.T @ (design * (chances * (1 - chances))[:, None])
+        precision = np.eye(len(weights)) + design.T * (chances * (1 - chances)) @ design
         step = np.linalg.solve(precision, design.T @ (right - chances) - weights)
         largest = np.abs(design @ step).max(initial=0)
         weights += step / max(1, largest)  # a full step overshoots where the curve is flat
-        if largest < 1e-4:
-            break
     return weights, np.linalg.inv(precision)

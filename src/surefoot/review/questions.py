@@ -12,12 +12,13 @@ from surefoot.io.paths import as_text
 from surefoot.io.runs import Run
 from surefoot.openset.selection import likeliest_of_unseen
 
-# The kinds of question in turn. A third are drawn at random, to measure. The others are chosen: to
-# teach the most, to find a class that has no image yet, or to find one that nobody named.
+# The kinds of question in turn: drawn at random to measure, or else chosen to teach the most, to
+# find a class that has no image yet, or to find one that nobody named.
 TURNS = (
-    *("teach", "teach", "draw", "teach", "unseen", "draw"),
-    *("teach", "teach", "draw", "teach", "novel", "draw"),
+    *("teach", "teach", "late draw", "teach", "unseen", "draw"),
+    *("teach", "teach", "late draw", "teach", "novel", "draw"),
 )
+EARLY = 48  # questions, after which late draws begin; early classifiers are soon replaced
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Questions:
         left = int(is_open.sum())
         streams = {kind: _open_among(order, is_open) for kind, order in self._orders.items()}
         while left and len(queue) < count:
-            kind = "draw" if audit else TURNS[(asked + len(queue)) % len(TURNS)]
+            kind = "draw" if audit else _kind(asked + len(queue))
             row = next(chain(streams[kind], streams["teach"]))
             frames = self.frames(row)
             key = self._key_frames[self.bursts[row]]
@@ -142,6 +143,11 @@ class Questions:
     def _unnameable(self) -> list[str]:
         """No table could name these, so no answer about them could be kept."""
         return [name for name in self.rows if not name.isascii() and as_text(name) != name]
+
+
+def _kind(turn: int) -> str:
+    kind = TURNS[turn % len(TURNS)]
+    return kind if kind != "late draw" else "teach" if turn < EARLY else "draw"
 
 
 def _open_among(order: np.ndarray, is_open: np.ndarray) -> Iterator[int]:

@@ -65,7 +65,7 @@ def refit(
 def publish(predictions: Predictions, fit: FitSummary, folder: Path) -> Path:
     """Write the table with its sidecar, the report and the examples. Gives the table's path."""
     table = predictions.save(folder / TABLE)
-    report.page(predictions, fit=fit).save(folder / REPORT)
+    report.page(predictions, fit=fit, output=table).save(folder / REPORT)
     examples = predictions.origin["examples"]
     paths = [path_from(folder, path) for path in examples["path"]]
     columns = {"path": paths, "label": examples["label"], "group": examples["group"]}

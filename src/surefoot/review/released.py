@@ -4,25 +4,23 @@ from itertools import takewhile
 
 from surefoot.estimate import Audit
 from surefoot.estimate.outlook import chances_right
-from surefoot.io.runs import Run
-from surefoot.review.answers import Labels, Prediction
+from surefoot.review.answers import Answers, Labels, Prediction
+from surefoot.review.fit import Fit
+from surefoot.review.questions import Question
 
 AUDIT_SIZE = 400
 
 
-def audited(run: Run, labels: Labels, fingerprint: str) -> dict[str, Prediction]:
+def audited(fit: Fit, labels: Labels, fingerprint: str) -> dict[str, Prediction]:
     """The predictions behind that audit: an unbroken start of a sample that the run decided."""
-    scores = run.scores
-    chances = chances_right(scores.confidence, run.accuracy.value)
-    audit = Audit.draw(scores, AUDIT_SIZE, chances=chances, seed=int(run.fingerprint[:8], 16))
-    drawn = zip(audit.rows.tolist(), audit.weights.tolist(), strict=True)
+    run = fit.questions.run
+    chances = chances_right(run.scores.confidence, run.accuracy.value)
+    audit = Audit.draw(run.scores, AUDIT_SIZE, chances=chances, seed=int(run.fingerprint[:8], 16))
+    drawn = (
+        Question(run.paths[row], 1 / (weight * len(run.paths)))
+        for row, weight in zip(audit.rows.tolist(), audit.weights.tolist(), strict=True)
+    )
     return {
-        run.paths[row]: Prediction(
-            label=scores.classes[scores.predictions[row]],
-            confidence=float(scores.confidence[row]),
-            run=fingerprint,
-            learned=0,
-            chance=1 / (weight * len(scores)),
-        )
-        for row, weight in takewhile(lambda draw: run.paths[draw[0]] in labels, drawn)
+        question.path: fit.prediction(question, Answers([]), fingerprint)
+        for question in takewhile(lambda question: question.path in labels, drawn)
     }

@@ -80,7 +80,9 @@ def _app(review: Review, background: Background) -> Flask:
         if name not in review.source.rows or side is None:
             abort(404)
         try:
-            content = thumbnails.jpeg(review.source.file(name), side)
+            content = thumbnails.jpeg(
+                review.source.file(name), side, request.args.get("time", 0.0, float)
+            )
         except UnreadableImage:
             abort(404)
         return Response(

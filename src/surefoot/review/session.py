@@ -71,9 +71,7 @@ class Review:
         self.store = Store(self.folder, self.source)
         self.learner = Learner(self.source, self.store, seed, options)
         fit, fingerprint = self.learner.published, self.source.fingerprint
-        self.store.open(
-            lambda labels: released.audited(fit.questions.run, labels, fingerprint) if fit else {}
-        )
+        self.store.open(lambda labels: released.audited(fit, labels, fingerprint) if fit else {})
         self._offered: dict[str, Question] = {}
         if classes is not None:
             self.add_classes(classes, undoable=False)

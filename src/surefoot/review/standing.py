@@ -11,10 +11,10 @@ from surefoot.estimate.result import Evidence
 from surefoot.report.words import count
 from surefoot.review.answers import Answers, Prediction
 from surefoot.review.fit import Fit
-from surefoot.review.measurement import Trials, measure_accuracy, measure_missed
+from surefoot.review.measurement import OpenRows, Trials, measure_accuracy, measure_missed
 
 MIN_TRIALS = 10  # with fewer, the classifier's own estimate says more
-MIN_DRAWN = 15  # before any target counts as reached
+MIN_DRAWN = 10  # before any target counts as reached
 
 Asked = list[tuple[Prediction, str | None]]
 
@@ -39,12 +39,12 @@ class Standing:
 def assess(fit: Fit, answers: Answers, fingerprint: str, settings: dict[str, Any]) -> Standing:
     """The standing of a fit under these answers, in the review of the run with `fingerprint`."""
     asked = [
-        (made, label)
+        (fit.updated(name, made, answers), label)
         for name, label in answers.labels.items()
         if (made := answers.predictions.get(name)) and made.run == fingerprint
     ]
     settled = fit.questions.run.labelled & ~_mask(fit, fit.learned) | _mask(fit, answers.labelled)
-    accuracy, floor = _accuracy(fit, asked, settled)
+    accuracy, floor = _accuracy(fit, asked, settled, fit.classes(answers))
     missed, ceiling = _missed(fit, asked, answers, settings.get("background"))
     reached = {
         metric: bool(bound >= target)
@@ -54,23 +54,31 @@ def assess(fit: Fit, answers: Answers, fingerprint: str, settings: dict[str, Any
     return Standing(accuracy, floor, missed, reached)
 
 
-def _accuracy(fit: Fit, asked: Asked, settled: np.ndarray) -> tuple[Estimate, float]:
+def _accuracy(
+    fit: Fit, asked: Asked, settled: np.ndarray, classes: list[str]
+) -> tuple[Estimate, float]:
     run = fit.questions.run
     if settled.all() and not fit.unseen:
         return Estimate(1.0, 1.0, 1.0, _measured("Every image has an answer.")), 1.0
     answered = [made for made, label in asked if label is not None]
     if len(answered) < MIN_TRIALS or settled.all():
         return run.accuracy, 0.0
+    column = {name: index for index, name in enumerate(classes)}
     trials = Trials(
+        predicted=np.array([column.get(made.label, -1) for made, _ in asked]),
         confidence=np.array([made.confidence for made, _ in asked]),
         right=np.array([label and label == made.label for made, label in asked], float),
         learned=np.array([made.learned for made, _ in asked]),
+        level=np.array([made.level for made, _ in asked]),
         drawn=np.array([made.chance is not None for made, _ in asked]),
     )
     sizes = np.bincount(fit.questions.bursts[~settled])
     independent = sizes.sum() ** 2 / (sizes @ sizes)  # a burst is right or wrong as a whole
-    confidence = run.scores.confidence[~settled]
-    rest, floor = measure_accuracy(trials, confidence, len(fit.learned), independent)
+    predicted = np.array([column[name] for name in classes])[run.scores.predictions[~settled]]
+    rows = OpenRows(
+        predicted, run.scores.confidence[~settled], len(fit.learned), fit.level, independent
+    )
+    rest, floor = measure_accuracy(trials, rows)
     share = float(settled.sum() / (len(settled) + fit.unseen))
     value, low, high, floor = (x + share * (1 - x) for x in (*rest.bounds().values(), floor))
     drawn = sum(made.chance is not None for made in answered)
