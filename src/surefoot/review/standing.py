@@ -103,7 +103,7 @@ def _missed(
     if fit.unseen or (unanswered & ~questions.discarded).any():
         ceiling = 1.0
     # So few images are missed that it takes hundreds of draws to say more than the classifier.
-    if measured.high > stated.high and measured.value <= stated.high:
+    if not drawn or measured.value <= stated.high < measured.high:
         return stated, ceiling
     reason = f"Measured on {count(len(drawn), 'random draw')} from the background."
     return replace(measured, evidence=_measured(reason)), ceiling

@@ -23,7 +23,7 @@ function accept(reply) {
   const { skips } = reply.status;
   if (!reply.ready) ending = "The next questions are being prepared.";
   else if (skips) ending = `No questions are left, but you skipped ${count(skips, "image")}. They are under Answers.`;
-  else ending = "No questions are left: everything has an answer.";
+  else ending = "No questions are left. The table is under Results.";
   show();
 }
 
