@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.harness import DATA, print_table
 from benchmarks.ready_features import ReadySet
 from surefoot import Scores, metrics
+from surefoot._utils.chunks import sampled_rows
 from surefoot._utils.rows import unit
 from surefoot.calibrate import DistanceAware
 from surefoot.encode.checkpoint import DEFAULT_CHECKPOINT, Checkpoint
@@ -29,17 +30,17 @@ BINS = 10
 FACTORS = np.geomspace(0.02, 3, 100)
 
 
-def tune(data, task, base, method, seed):
+def tune(data, task, base, method, seed, steps):
     """The tuned embeddings of every class, and of the test images of the new ones."""
     text = TextSide(Checkpoint.resolve(DEFAULT_CHECKPOINT), data.template)
     paths, kept = np.array([str(data.root / path) for path in data.paths]), task.labels < base
     examples = {"embedding": task.examples["embedding"][kept]}
     task = replace(task, examples=examples, labels=task.labels[kept])
-    weights = learn(method, task, paths[data.shot_rows(16, seed)][kept].tolist(), text)
-    images = task.pool["embedding"][data.truth >= base]
+    weights = learn(method, task, paths[data.shot_rows(16, seed)][kept].tolist(), text, steps=steps)
+    images = task.pool["embedding"]
     if "visual" in weights:
         tower = PromptedTower(text.checkpoint, weights={"visual": weights.pop("visual")})
-        files = paths[data.test][data.truth >= base].tolist()
+        files = paths[data.test].tolist()
         images = Encoder([tower], precision="mixed").features(files)["embedding"]
     tuned = PromptedText(text.checkpoint, text.template, weights, exact=False)
     return tuned.embed(task.classes), images
@@ -68,10 +69,12 @@ def grade(data, task, base, tuned, images):
     return [*(100 * figure for figure in figures), used, FACTORS[np.argmin(errors)]]
 
 
-def trial(data, method, seed):
-    task = data.task(16, seed)
-    base = (len(task.classes) + 1) // 2
-    return grade(data, task, base, *tune(data, task, base, method, seed))
+def trial(data, method, seed, options):
+    base = (len(data.stored["classes"]) + 1) // 2
+    rows = np.flatnonzero(data.test & (data.stored["labels"] >= base))
+    data.test = np.isin(np.arange(len(data.test)), rows[sampled_rows(len(rows), options.images)])
+    data.truth, task = data.stored["labels"][data.test], data.task(16, seed)
+    return grade(data, task, base, *tune(data, task, base, method, seed, options.steps))
 
 
 def cells(figures):
@@ -83,12 +86,14 @@ def main():
     parser.add_argument("--tuners", nargs="+", default=["coop", "kgcoop", "maple"])
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--steps", type=int, help="by default, each tuner's own")
+    parser.add_argument("--images", type=int, default=1000, help="the most that a set is graded on")
     parser.add_argument("--features", type=Path, default=DATA / "features")
     options = parser.parse_args()
     sets = {name: ReadySet(name, options.features) for name in options.sets}
     for method in options.tuners:
         means = {
-            name: np.mean([trial(data, method, seed) for seed in range(options.seeds)], axis=0)
+            name: np.mean([trial(data, method, s, options) for s in range(options.seeds)], axis=0)
             for name, data in sets.items()
         }
         means["Mean"] = np.mean(list(means.values()), axis=0)

@@ -26,7 +26,8 @@ def cells(data, method, **views):
 
     def figures(shots, seed):
         task = data.task(shots, seed, **views)
-        right = create_head(method).fit(task).predict(task.pool).predictions == data.truth
+        head = data.head() if method == "auto" else create_head(method)
+        right = head.fit(task).predict(task.pool).predictions == data.truth
         return right.mean(), np.mean([right[data.truth == c].mean() for c in set(data.truth)])
 
     means = [np.mean([figures(shots, seed) for seed in range(3)], axis=0) for shots in SHOTS]
