@@ -7,6 +7,7 @@ from surefoot.cli.output import print_line, print_table
 from surefoot.estimate import ClassOutlook
 from surefoot.estimate.assessment import Assessment, Finding
 from surefoot.report import sentences, tables
+from surefoot.report.words import count
 
 MAX_CLASSES = 25
 MAX_GROUPS = 60
@@ -36,7 +37,7 @@ def print_assessment(result: Assessment) -> None:
     lines = [*sentences.unchecked(accuracy), *sentences.verdict(result), *sentences.lowest(result)]
     if not several and accuracy:
         lines += [
-            f"Estimated accuracy of {file.rows:,} rows: {accuracy}",
+            f"Estimated accuracy of {count(file.rows, 'row')}: {accuracy}",
             *sentences.evidence(result),
         ]
     elif not several:

@@ -85,7 +85,8 @@ class ExpectedErrors:
         wrong = random.binomial(
             self.sizes, sigmoid(-shifted_to_means(odds, accuracies, self.sizes))
         )
-        truths = self.matrix / (expected[:, None] + EDGE) + UNFORESEEN / len(self.sizes)
+        truths = self.matrix / (expected[:, None] + EDGE)
+        truths += UNFORESEEN / len(self.sizes)
         np.fill_diagonal(truths, 0)
         weights = (random.gamma(self.shapes, 1 / self.shapes, shape) + EDGE).astype(truths.dtype)
         # A class that is larger than it seems has both more right predictions and more missed rows.

@@ -86,7 +86,7 @@ class Outlook:
             # Gamma is conjugate to the count of audited errors that turn out to be each class.
             truths = matrix / (matrix.sum(axis=1, keepdims=True) + EDGE)
             gains = (shapes + known_missed) / (shapes + tally(predictions[wrong]) @ truths)
-            matrix = _raked(matrix, matrix.sum(axis=0) * gains)
+            _rake(matrix, matrix.sum(axis=0) * gains)
             shapes = shapes + known_missed
         errors = ExpectedErrors(
             matrix, tally(predictions[self.unlabelled]), self.rest, spreads, shapes
@@ -184,7 +184,9 @@ class Outlook:
             matrix[present] += csr_array(
                 (weights, (position, np.arange(len(chunk))))
             ) @ shares_if_wrong(chunk)
-        return matrix if self.missed is None else _raked(matrix, self.missed)
+        if self.missed is not None:
+            _rake(matrix, self.missed)
+        return matrix
 
 
 def class_outlooks(
@@ -233,14 +235,16 @@ def _among(unlabelled: np.ndarray, accuracy: Estimate, known_right: int) -> Esti
     return Estimate(*(right / max(np.count_nonzero(unlabelled), 1)).clip(0, 1).tolist())
 
 
-def _raked(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """`matrix` with its row sums kept, and column sums as near `columns` in shape as can be."""
+def _rake(matrix: np.ndarray, columns: np.ndarray) -> None:
+    """Keep the row sums of `matrix`, and bring its column sums near `columns` in shape."""
     rows = matrix.sum(axis=1)
     # A class whose logit has sunk is no row's runner-up, and must still be able to take errors.
-    matrix = matrix + (1e-3 / len(rows)) * rows[:, None]
+    matrix += (1e-3 / len(rows)) * rows[:, None]
     np.fill_diagonal(matrix, 0)
-    wanted, scales = columns * rows.sum() / (columns.sum() + EDGE) + EDGE, np.ones(len(rows))
+    wanted = (columns * rows.sum() / (columns.sum() + EDGE) + EDGE).astype(matrix.dtype)
+    scales = np.ones_like(rows)
     for _ in range(RAKING_STEPS):
         factors = wanted / (scales @ matrix + EDGE)
         scales = rows / (matrix @ factors + EDGE**2)
-    return (matrix * factors * scales[:, None]).astype(np.float32)
+    matrix *= factors
+    matrix *= scales[:, None]

@@ -22,7 +22,7 @@ def comparison(title: str, findings: Sequence[Finding], result: Assessment) -> C
             if any(one.measured for one in findings):
                 row["Measured"] = share_within(finding.measured)
                 row["Labels"] = f"{finding.measured.rows if finding.measured else 0:,}"
-            if accuracy.evidence:
+            if accuracy.evidence and result.method != "run":  # a run has one finding for all
                 row["Change"] = accuracy.evidence.cause
         return row
 

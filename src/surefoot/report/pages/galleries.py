@@ -46,7 +46,9 @@ def sections(predictions: Predictions, fit: FitSummary | None) -> list[Section]:
     def picture(row: int, label: str | None = None) -> Picture:
         name, given = predictions.paths[row], scores.classes[scores.predictions[row]]
         remark = "your label" if labelled[row] else f"{share(scores.confidence[row])} sure"
-        if scores.confidence[row] < 0.9 and label is None:
+        if label:
+            remark += f" of {given}"
+        elif scores.confidence[row] < 0.9:
             remark += f", or {scores.classes[predictions.runner_up[row]]}"
         source = predictions.in_memory.get(name, predictions.root / name)
         seconds = np.nan_to_num(predictions.frames["video_time"][row]) if predictions.frames else 0

@@ -33,7 +33,8 @@ def page(
     ):
         if mask is not None:
             figures[caption] = int(mask.sum())
-    figures["Files skipped"] = len(skipped)
+    if skipped:
+        figures["Files skipped"] = len(skipped)
     lines = [" ".join([outlook.likely_range(accuracy), *sentences.reason(accuracy)])]
     sections = [
         *survey.sections(predictions),
