@@ -184,6 +184,7 @@ def command(cache, *arguments):
         [sys.executable, "-m", "surefoot", *map(str, arguments)],
         env=os.environ | {"SUREFOOT_CACHE": str(cache)},
         stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
@@ -223,10 +224,12 @@ def speed(scratch):
 
 
 def memory(scratch):
-    """Every camera holds links to the same 500 frames, so the encoders' share stays small."""
+    """Every camera holds links to the same 500 frames, so only the first run needs the encoders."""
     truth = make_cards("trap_bursts", cards := scratch / "cards")
     names = [row["path"] for row in truth if row["path"].startswith("test/")][:500]
     options = ["--classes", ",".join({row["label"] for row in truth}), "-o", scratch / "out.csv"]
+
+    options += ["--precision", "int8"]
 
     def row(frames):
         for camera in range(frames // len(names)):

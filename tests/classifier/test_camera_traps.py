@@ -4,10 +4,13 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from made_cards import START, frame, write_card, write_clip
+from made_cards import START, frame, save, write_card, write_clip
 
 from surefoot import Classifier, InputError
+from surefoot.classifier.camera_traps.viewer import Viewer
+from surefoot.io.images.folders import list_images
 from surefoot.traps import presence
+from surefoot.traps.cards import Cards
 
 pytestmark = pytest.mark.usefixtures("offline")
 FOX, JAY, NOTHING = ["fox"] * 5 + [None], ["jay"] * 6, [None] * 3
@@ -46,7 +49,7 @@ def test_a_burst_has_one_species_and_its_empty_frames(field, classifier):
     root, truth, examples = field
     made = classifier.classify(root / "may", examples, target_recall=0.9)
     assert labels(made) == truth
-    assert classifier.summary_.examples == {"fox": 2, "jay": 2, "empty": 0}
+    assert classifier.summary_.examples == {"fox": 2, "jay": 2}
     assert classifier.summary_.unlabelled < len(truth) / 2
     bursts = made.frames["burst"]
     assert np.bincount(bursts)[1:].tolist() == [6, 3, 6, 6, 6, 3, 1]
@@ -84,6 +87,19 @@ def test_an_answer_settles_its_burst_and_a_copy_counts_as_the_frame(field, class
     assert np.flatnonzero(made.labelled).tolist() == [2, 4]
     assert made.confidence[2] == 1
     assert 1 not in made.frames["burst"][made.label_next]
+
+
+def test_a_loose_example_is_searched_for_its_animal(classifier, tmp_path, monkeypatch):
+    def by_colour(self, encoder, pictures):
+        red = [np.mean(np.asarray(picture.load(None)) @ [1, 0, -1] > 100) for picture in pictures]
+        return 10 * np.array(red), {}
+
+    monkeypatch.setattr(Viewer, "_appearance", by_colour)
+    cards = Cards.read(list_images(save(frame(3, "fox", 0.8), tmp_path / "loose.jpg")), None)
+    viewer = Viewer(classifier.fit(classes="fox,jay")._scorer.encoder, None, ["fox"])
+    (box,) = viewer.look(cards, np.array([0]), search=True).boxes
+    assert box[0] + box[2] / 2 == pytest.approx(0.8, abs=0.1)
+    assert viewer.look(cards, np.array([0])).boxes.tolist() == [[0, 0, 1, 1]]
 
 
 def test_calling_the_key_frame_empty_empties_the_burst(field, classifier):

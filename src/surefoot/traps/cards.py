@@ -75,6 +75,11 @@ class Cards:
         """The number of frames in each burst."""
         return np.bincount(self.bursts)
 
+    @cached_property
+    def unlocated(self) -> np.ndarray:
+        """(F,) whether a frame has neither a detector's box nor another frame to compare with."""
+        return np.isnan(self.frames["strength"]) & np.isnan(self.detected)
+
     def highest(self, values: np.ndarray) -> np.ndarray:
         """For each burst, the highest of its frames' values. NaN only if all are."""
         return np.fmax.reduceat(values, self.starts) if len(values) else values
@@ -111,7 +116,8 @@ class Cards:
             merit -= REPEAT_PENALTY * np.exp(-((distances / SAME_SPOT) ** 2))
         return np.flatnonzero(chosen)
 
-    def crop(self, place: int, box: str = "box") -> Picture:
-        """What lies in one of a frame's boxes."""
+    def crop(self, place: int, box: np.ndarray | None = None) -> Picture:
+        """What lies in a frame's own box, or in another."""
         frame = self.frames[place]
-        return crop(self.survey.files[frame["file"]], frame[box], frame["seconds"])
+        box = frame["box"] if box is None else box
+        return crop(self.survey.files[frame["file"]], box, frame["seconds"])

@@ -18,7 +18,7 @@ def crop(file: Picture, box: Iterable[float], seconds: float) -> Picture:
     """A picture of what is in the box, made only if it is not cached. `seconds` is for a clip."""
     left, top, width, height = (round(float(value), 3) for value in box)
     box, seconds = (left, top, width, height), float(seconds)
-    recipe = {"crop": box, "seconds": str(seconds), "margin": MARGIN, "min_side": MIN_SIDE, "c": 0}
+    recipe = {"crop": box, "seconds": str(seconds), "margin": MARGIN, "min_side": MIN_SIDE}
     return file.derived(recipe, partial(_load, file, box, seconds))
 
 

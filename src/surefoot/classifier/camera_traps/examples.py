@@ -33,7 +33,10 @@ def example_crops(
     made: list[tuple[int, str, Picture, float]] = []  # example, burst, crop and weight
     for number, (cards, found) in enumerate(_on_cards(examples, files, pool, boxes)):
         teachers = _teachers(cards, found, examples, background)
-        crops = viewer.look(cards, np.array(sorted({place for place, _ in teachers}), int))
+        frames = np.array(sorted({place for place, _ in teachers}), int)
+        # As a whole scene, a loose example would teach the scene.
+        animals = [place for place, row in teachers if examples.labels[row] != background]
+        crops = viewer.look(cards, frames, search=np.isin(frames, animals))
         weighted = zip(crops.pictures, crops.weights, strict=True)
         seen = dict(zip(crops.frames.tolist(), weighted, strict=True))
         made += [

@@ -26,13 +26,14 @@ def predict_on_cards(scorer: Scorer, cards: Cards, known: Mapping[str, str]) -> 
     """Label every readable file. `known` has labels, by name, that the user gave."""
     model, listing, survey = scorer.model, cards.listing, cards.survey
     assert model.text
-    background = model.classes.index(model.origin["background"])
-    species = [name for column, name in enumerate(model.classes) if column != background]
-    viewer = Viewer(scorer.encoder, model.text, species)
+    name = model.origin["background"]
+    classes = tuple(dict.fromkeys([*model.classes, name]))
+    background = classes.index(name)
+    viewer = Viewer(scorer.encoder, model.text, [other for other in classes if other != name])
     crops = viewer.look(cards, cards.key_frames())
     scored = scorer.score(crops.images(cards)) if len(crops.frames) else None
 
-    classes, kind_columns = _with_kinds(model.classes, cards.kinds)
+    classes, kind_columns = _with_kinds(classes, cards.kinds)
     told = np.array([model.labelled.get(file.digest, -1) for file in survey.files])
     for row, column in known_columns(known, listing, classes).items():
         told[row] = column
@@ -40,10 +41,10 @@ def predict_on_cards(scorer: Scorer, cards: Cards, known: Mapping[str, str]) -> 
     if scored:
         chances[:, : len(model.classes)] = scored.scores.probabilities
         # What the detector took for an animal is not a person or a vehicle.
-        tame = [column for column, name in enumerate(classes) if kind_of(name) != ANIMAL]
+        tame = [column for column, one in enumerate(classes) if kind_of(one) != ANIMAL]
         chances[np.ix_(~np.isnan(cards.detected[crops.frames]), tame)] = 0
     files = cards.frames["file"]
-    taught = model.origin["background"] in model.origin["examples"]["label"]
+    taught = name in model.origin["examples"]["label"]
     seen = Sightings.of(cards, crops, chances, told[files], background, taught_background=taught)
 
     frames = _frame_of_each_file(cards, seen.present + seen.key)

@@ -18,8 +18,11 @@ from surefoot.io.images.boxes import ANIMAL, kind_of
 from surefoot.traps import presence
 from surefoot.traps.cards import Cards
 
-# A single frame's second box replaces its first if it looks this much more like an animal.
-SECOND_BOX_MARGIN = 0.5
+# Another box replaces a frame's first if it looks this much more like an animal.
+OTHER_BOX_MARGIN = 0.5
+PLAIN_TO_SEE = 2.0  # an appearance that needs no closer look
+# Boxes whose crops overlap, and cover all but the top of a frame.
+WINDOWS = np.array([(x, y, 0.28, 0.28) for x in (0.07, 0.36, 0.65) for y in (0.2, 0.43, 0.65)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,30 +70,49 @@ class Viewer:
     species: Sequence[str]
     fresh: set[bytes] = field(default_factory=set)
 
-    def look(self, cards: Cards, frames: np.ndarray) -> Crops:
-        """A crop of each frame. One that cannot be made enters the survey's failures."""
-        boxes, second = cards.frames["box"][frames], cards.frames["second_box"][frames]
-        pictures = [cards.crop(place) for place in frames]
-        appearance, failures = self._appearance(pictures)
+    def look(self, cards: Cards, frames: np.ndarray, *, search: np.ndarray | bool = False) -> Crops:
+        """A crop of each frame. One that cannot be made enters the survey's failures.
+
+        Args:
+            search: Which frames are worth going over window by window, if nothing located their
+                animal.
+        """
+        records = cards.frames[frames]
+        boxes, pictures = records["box"], [cards.crop(place) for place in frames]
+        appearance, failures = self._appearance(self.encoder, pictures)
         for index, reason in failures.items():
-            cards.survey.failures[int(cards.frames["file"][frames[index]])] = reason
-        (again,) = np.nonzero((appearance < 0) & ~np.isnan(second[:, 0]))
-        others = [cards.crop(place, "second_box") for place in frames[again]]
-        for index, other, value in zip(
-            again.tolist(), others, self._appearance(others)[0], strict=True
-        ):
-            if value > appearance[index] + SECOND_BOX_MARGIN:
-                boxes[index], pictures[index], appearance[index] = second[index], other, value
+            cards.survey.failures[int(records["file"][index])] = reason
+
+        second = np.flatnonzero((appearance < 0) & ~np.isnan(records["second_box"][:, 0]))
+        lost = np.flatnonzero(search & cards.unlocated[frames] & (appearance < PLAIN_TO_SEE))
+        tried = [(index, records["second_box"][index]) for index in second.tolist()]
+        tried += [(index, window) for index in lost.tolist() for window in WINDOWS]
+        others = [cards.crop(frames[index], box) for index, box in tried]
+        # Few windows are kept, so they pass through the one tower that judges them.
+        judge = self._first_tower if len(lost) else self.encoder
+        best = appearance + OTHER_BOX_MARGIN
+        values, _ = self._appearance(judge, others)
+        for (index, box), other, value in zip(tried, others, values, strict=True):
+            if value > best[index]:
+                boxes[index], pictures[index] = box, other
+                appearance[index] = best[index] = value
         return Crops(frames, boxes, pictures, appearance).take(~np.isnan(appearance))
 
-    def _appearance(self, pictures: list[Picture]) -> tuple[np.ndarray, dict[int, str]]:
+    def _appearance(
+        self, encoder: Encoder, pictures: list[Picture]
+    ) -> tuple[np.ndarray, dict[int, str]]:
         images = ImageSet([picture.name for picture in pictures], pictures)
         appearance = np.full(len(pictures), np.nan)
-        for batch in images.batches(self.encoder, images.order, images.order[:0]):
+        for batch in images.batches(encoder, images.order, images.order[:0]):
             embeddings = unit(batch.views["embedding"])
             appearance[batch.rows] = presence.appearance(embeddings, *self._texts)
         self.fresh.update(images.fresh)
         return appearance, images.failures
+
+    @cached_property
+    def _first_tower(self) -> Encoder:
+        whole = self.encoder
+        return Encoder(whole.towers[:1], precision=whole.runtime.precision, ray=whole.ray)
 
     @cached_property
     def _texts(self) -> list[np.ndarray]:
