@@ -1,6 +1,6 @@
 """Held-out NLL and ECE of every calibrator on real classifiers' scores, and conformal coverage.
 
-Usage: python benchmarks/calibration_quality.py [METHOD ...]
+Usage: python -m benchmarks.calibration_quality [METHOD ...]
 """
 
 import sys

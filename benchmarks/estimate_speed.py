@@ -1,6 +1,6 @@
 """The speed and memory of the nuclear norm and of `auto`, beside PyTorch and POT.
 
-python benchmarks/estimate_speed.py
+python -m benchmarks.estimate_speed
 """
 
 import tracemalloc

@@ -1,6 +1,6 @@
 """The largest difference from each peer, on real classifiers' scores.
 
-Usage: python benchmarks/peer_agreement.py
+Usage: python -m benchmarks.peer_agreement
 Needs: pip install -e '.[dev,peers]'
 """
 

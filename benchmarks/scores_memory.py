@@ -1,6 +1,6 @@
 """Time and memory of `evaluate` and `calibrate` on a large NPY file. Linux only.
 
-Usage: python benchmarks/scores_memory.py [ROWSxCLASSES] [METHOD ...]
+Usage: python -m benchmarks.scores_memory [ROWSxCLASSES] [METHOD ...]
 """
 
 import re

@@ -1,6 +1,6 @@
 """Metrics and calibrators beside their peers, from the same float32 array, validation included.
 
-Usage: python benchmarks/scores_speed.py [ROWSxCLASSES ...] [JOB ...]
+Usage: python -m benchmarks.scores_speed [ROWSxCLASSES ...] [JOB ...]
 Needs: pip install -e '.[dev,peers]'
 """
 
