@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -279,6 +280,36 @@ def test_a_refit_learns_a_new_class_and_leaves_the_run_alone(review, table, fitt
     # A new run under the same name must not be shown with the old refit.
     replace(fitted[1], scores=fitted[1].scores.scaled(2)).save(table)
     assert Review(table).estimated_accuracy.value == fitted[1].estimated_accuracy.value
+
+
+def test_the_refits_table_leads_back_to_its_review(review, truth):
+    answer(review, 2, truth)
+    review.refit()
+    again = Review(review.folder / "predictions.csv")
+    assert (again.folder, again.answers) == (review.folder, review.answers)
+
+
+def test_a_large_refit_is_not_left_mapped(review, table, monkeypatch):
+    review.refit()
+    monkeypatch.setattr("surefoot.io.tables.arrays.MAP_FROM_BYTES", 0)
+
+    def is_mapped(array):
+        return isinstance(array, np.memmap) or (array.base is not None and is_mapped(array.base))
+
+    assert is_mapped(read_run(review.folder / "predictions.csv").scores.logits)
+    assert not is_mapped(Review(table).learner.fit.questions.run.scores.logits)
+
+
+def test_a_refits_report_and_table_agree(table, truth):
+    review = Review(table, target_accuracy=0.99)
+    for turn, name in enumerate(review.next(12)):
+        review.answer(name, truth(name) if turn % 3 else HOSTILE_CLASSES[0])
+    review.refit()
+    saved = read_text_columns(review.folder / "predictions.csv")
+    text = " ".join(re.sub(r"<[^>]*>", " ", (review.folder / "report.html").read_text()).split())
+    assert saved["check"].count("true") > 0
+    for column, words in (("check", "Marked to check"), ("unknown", "Like no class")):
+        assert f"{words} {saved[column].count('true')} " in text
 
 
 def test_classes_are_renamed_and_merged_with_their_examples(review, truth):

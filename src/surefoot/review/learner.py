@@ -21,6 +21,7 @@ from surefoot.review.refit import EXAMPLES, REPORT, TABLE, current_settings, pub
 from surefoot.review.source import Source
 from surefoot.review.standing import assess
 from surefoot.review.store import Store
+from surefoot.scores import Scores
 
 REFIT_EVERY = 5  # answers
 
@@ -128,6 +129,9 @@ class Learner:
                 same = source.rows.keys() <= listed and set(run.paths) <= source.rows.keys()
                 if not same or replaced_images(run):
                     return None
+            # Windows could not replace the sidecar while a large one's scores are mapped.
+            scores = Scores.from_logits(np.array(run.scores.logits), run.scores.classes)
+            run = replace(run, scores=scores)
             return Fit.from_record(self._questions(run), run.settings.get("review"))
         return None
 

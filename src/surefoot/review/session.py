@@ -10,13 +10,12 @@ from surefoot.classifier import Predictions
 from surefoot.classifier.names import Names, merge_names, parse_names
 from surefoot.errors import InputError
 from surefoot.estimate import Estimate
-from surefoot.estimate.missed import check_recall
 from surefoot.io.paths import as_text, match_paths
 from surefoot.report.words import count
 from surefoot.review import released
 from surefoot.review.answers import Answers, Labels, Prediction
 from surefoot.review.learner import REFIT_EVERY, Learner
-from surefoot.review.options import merged_options, save_options
+from surefoot.review.options import Setup
 from surefoot.review.questions import Question
 from surefoot.review.source import Source
 from surefoot.review.standing import Standing, assess
@@ -56,20 +55,13 @@ class Review:
         seed: int | None = None,
         **options: Any,
     ) -> None:
-        path = Path(source).resolve() if Path(source).is_dir() else Path(source)
-        name = path.name if path.is_dir() else path.stem
-        self.folder = Path(folder or path.parent / f"{name}-review").resolve()
-        seed, options = merged_options(self.folder / "settings.json", seed, options)
-        moved = None if images is None else Path(images)
-        self.source = Source(path, moved, videos=bool(options.get("camera_trap")))
-        if "target_recall" in options:
-            settings = self.source.settings | options
-            check_recall(
-                options["target_recall"], any(map(settings.get, ("background", "camera_trap")))
-            )
-        save_options(self.folder / "settings.json", seed, options)
+        setup = Setup.find(Path(source), Path(folder) if folder else None).updated(seed, options)
+        videos = bool(setup.options.get("camera_trap"))
+        self.source = Source(setup.source, Path(images) if images else None, videos=videos)
+        setup.save(self.source.settings)
+        self.folder = setup.folder
         self.store = Store(self.folder, self.source)
-        self.learner = Learner(self.source, self.store, seed, options)
+        self.learner = Learner(self.source, self.store, setup.seed, setup.options)
         fit, fingerprint = self.learner.published, self.source.fingerprint
         self.store.open(lambda labels: released.audited(fit, labels, fingerprint) if fit else {})
         self._offered: dict[str, Question] = {}
