@@ -289,6 +289,11 @@ def test_the_refits_table_leads_back_to_its_review(review, truth):
     assert (again.folder, again.answers) == (review.folder, review.answers)
 
 
+def test_a_folder_with_other_files_is_refused(table):
+    with pytest.raises(InputError, match="holds other files"):
+        Review(table, folder=table.parent)
+
+
 def test_a_large_refit_is_not_left_mapped(review, table, monkeypatch):
     review.refit()
     monkeypatch.setattr("surefoot.io.tables.arrays.MAP_FROM_BYTES", 0)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from surefoot.classifier import Classifier
+from surefoot.errors import InputError
 from surefoot.estimate.missed import check_recall
 from surefoot.estimate.outlook import check_target
 from surefoot.io.store.atomic import atomic_path
@@ -33,11 +34,13 @@ class Setup:
         source = source.resolve() if source.is_dir() else source
         beside = source.parent / f"{source.name if source.is_dir() else source.stem}-review"
         is_refit = all((source.parent / name).exists() for name in (SETTINGS, "answers.jsonl"))
-        if is_refit and source.is_file() and not folder and not beside.exists():
+        if is_refit and source.name == "predictions.csv" and not folder and not beside.exists():
             return cls._read(source.parent.resolve())
         folder = (folder or beside).resolve()
         if (folder / SETTINGS).exists():
             return replace(cls._read(folder), source=source)
+        if folder != beside.resolve() and folder.is_dir() and any(folder.iterdir()):
+            raise InputError(f"{folder} holds other files. Give a new or empty folder.")
         return cls(source, folder)
 
     def updated(self, seed: int | None, given: dict[str, Any]) -> Self:
