@@ -18,7 +18,7 @@ from surefoot.encode.towers import ResNetTower
 from surefoot.train.simclr import Schedule, SimclrTower, simclr_tower
 
 SHOTS = (4, 16)
-BASELINES = ("zero-shot", "linear-probe", "clip-adapter", "tip-adapter", "tip-adapter-f")
+BASELINES = ("zero-shot", "linear-probe", "tip-adapter", "tip-adapter-f")
 
 
 def cells(data, method, **views):
@@ -42,12 +42,12 @@ def rows(data, schedule):
         tower = kind(tuned.checkpoint, weights=weights, settings=tuned.settings)
         return Encoder([tower]).features(paths)
 
-    for method in BASELINES:
-        yield [method, *cells(data, method)]
-    for method, kind in ("svl-adapter", ResNetTower), ("auto", SimclrTower):
+    for method, kind in ("auto", SimclrTower), ("svl-adapter", ResNetTower):
         yield [method, *cells(data, method)]
         for name, weights in ("the starting ResNet", None), ("SimCLR", tuned.weights):
             yield [f"{method}, with {name}", *cells(data, method, **views(kind, weights))]
+    for method in BASELINES:
+        yield [method, *cells(data, method)]
 
 
 def main():
