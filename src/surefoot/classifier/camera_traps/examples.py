@@ -37,13 +37,11 @@ def example_crops(
         # As a whole scene, a loose example would teach the scene.
         animals = [place for place, row in teachers if examples.labels[row] != background]
         crops = viewer.look(cards, frames, search=np.isin(frames, animals))
-        weighted = zip(crops.pictures, crops.weights, strict=True)
-        seen = dict(zip(crops.frames.tolist(), weighted, strict=True))
-        made += [
-            (row, f"burst {number}.{cards.bursts[place]}", *seen[place])
-            for place, row in teachers
-            if place in seen
-        ]
+        indices, weights = {place: i for i, place in enumerate(crops.frames)}, crops.weights
+        for place, row in teachers:
+            if (index := indices.get(place)) is not None:
+                burst = f"burst {number}.{cards.bursts[place]}"
+                made.append((row, burst, crops.pictures[index], float(weights[index])))
         for row, reason in cards.survey.failures.items():
             for example in found.get(row, ()):
                 files[example] = replace(files[example], failure=reason)
