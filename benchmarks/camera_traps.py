@@ -198,7 +198,7 @@ def speed(scratch):
     command(
         scratch / "cache", "classify", min((cards / "train").iterdir()), "--camera-trap", *options
     )
-    for camera in sorted((cards / "test").iterdir())[:16]:
+    for camera in sorted((cards / "test").iterdir())[:40]:
         for file in camera.rglob("*.JPG"):
             with Image.open(file) as small:
                 grain = np.random.default_rng(0).integers(-6, 7, (1536, 2048, 1), np.int16)

@@ -49,7 +49,7 @@ def test_a_burst_has_one_species_and_its_empty_frames(field, classifier):
     root, truth, examples = field
     made = classifier.classify(root / "may", examples, target_recall=0.9)
     assert labels(made) == truth
-    assert classifier.summary_.examples == {"fox": 2, "jay": 2}
+    assert classifier.summary_.examples == {"fox": 2, "jay": 2, "empty": 0}
     assert classifier.summary_.unlabelled < len(truth) / 2
     bursts = made.frames["burst"]
     assert np.bincount(bursts)[1:].tolist() == [6, 3, 6, 6, 6, 3, 1]

@@ -56,13 +56,8 @@ def fit_on_cards(
     if background not in examples.labels:
         # A head that has seen no scenery would make it part of some species.
         crops = crops.take(burst_chances(cards, crops)[cards.bursts[crops.frames]] > 0.5)
-    fitted = replace(settings, precision=encoder.runtime.precision)
-    if background not in examples.labels and len(species) > 1 and settings.prior is None:
-        # Nor has it any use for the background's name.
-        fitted, named = replace(fitted, background=None), tuple(species)
-        taught = replace(taught, classes=tuple(c for c in taught.classes if c != background))
     scorer, summary = fit_model(
-        fitted,
+        replace(settings, precision=encoder.runtime.precision),
         taught,
         named,
         shown,
@@ -78,9 +73,7 @@ def fit_on_cards(
         "confirmed": [examples.paths[row] not in examples.unconfirmed for row in rows],
         "digest": [files[row].digest.hex() for row in rows],
     }
-    model = replace(
-        scorer.model, origin=scorer.model.origin | {"background": background, "examples": record}
-    )
+    model = replace(scorer.model, origin=scorer.model.origin | {"examples": record})
     failures = sorted(cards.survey.failures.items())
     return replace(scorer, model=model), replace(
         summary,

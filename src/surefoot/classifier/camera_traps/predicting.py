@@ -27,8 +27,7 @@ def predict_on_cards(scorer: Scorer, cards: Cards, known: Mapping[str, str]) -> 
     model, listing, survey = scorer.model, cards.listing, cards.survey
     assert model.text
     name = model.origin["background"]
-    classes = tuple(dict.fromkeys([*model.classes, name]))
-    background = classes.index(name)
+    classes, background = model.classes, model.classes.index(name)
     viewer = Viewer(scorer.encoder, model.text, [other for other in classes if other != name])
     crops = viewer.look(cards, cards.key_frames())
     scored = scorer.score(crops.images(cards)) if len(crops.frames) else None
