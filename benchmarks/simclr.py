@@ -18,6 +18,7 @@ from surefoot.encode.towers import ResNetTower
 from surefoot.train.simclr import Schedule, SimclrTower, simclr_tower
 
 SHOTS = (4, 16)
+SETTINGS = ("steps", "image_size", "learning_rate", "temperature")
 BASELINES = ("zero-shot", "linear-probe", "tip-adapter", "tip-adapter-f")
 
 
@@ -53,11 +54,12 @@ def rows(data, schedule):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("set")
-    parser.add_argument("--steps", type=int, default=Schedule.steps)
-    parser.add_argument("--image-size", type=int, default=Schedule.image_size)
+    for name in SETTINGS:
+        usual = getattr(Schedule, name)
+        parser.add_argument(f"--{name.replace('_', '-')}", type=type(usual), default=usual)
     parser.add_argument("--features", type=Path, default=DATA / "features")
     options = parser.parse_args()
-    schedule = Schedule(steps=options.steps, image_size=options.image_size)
+    schedule = Schedule(**{name: getattr(options, name) for name in SETTINGS})
     header = [f"{options.set}, 4 / 16 shots", "Accuracy", "Mean recall"]
     print_table(header, rows(ReadySet(options.set, options.features), schedule))
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 class PooledStages(nn.Module):
     """The mean and the maximum of each channel, in the last stage but one.
 
-    The last stage has learned to ignore what the augmentations change, small marks included.
+    As a further view it serves as well as the last stage or better, and costs less.
     """
 
     def __init__(self, model: Any) -> None:

@@ -22,8 +22,8 @@ class Schedule:
     steps: int = 1000
     batch: int = 64
     image_size: int = 128
-    learning_rate: float = 1e-3
-    temperature: float = 0.1
+    learning_rate: float = 3e-4
+    temperature: float = 0.5
     seed: int = 0
 
     def __post_init__(self) -> None:
