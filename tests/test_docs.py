@@ -15,12 +15,13 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def blocks(page):
-    kinds = "python|sh" if page.name == "quick-start.md" else "python"
-    return re.findall(rf"^```({kinds})\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    """The Python examples, and the shell ones that need no files of the reader's own."""
+    pattern = r"^```(python|sh(?=\n# runs as is))\n(.*?)^```"
+    return re.findall(pattern, page.read_text("utf-8"), re.M | re.S)
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: str(page.relative_to(ROOT))
 )
 def test_the_examples_run(page, cli, tiny_siglip, offline, tmp_path, monkeypatch):
     resolve = checkpoint.Checkpoint.resolve
@@ -34,12 +35,12 @@ def test_the_examples_run(page, cli, tiny_siglip, offline, tmp_path, monkeypatch
         if kind == "python":
             exec(compile(code, page.name, "exec"), names)
             continue
-        for line in code.splitlines():
-            outcome = cli(*shlex.split(line)[1:])
+        for line in code.replace("\\\n", "").splitlines()[1:]:
+            outcome = cli(*shlex.split(line, comments=True)[1:])
             assert outcome.code == 0, f"{line}: {outcome.err}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         file = page.parent / target if target else page
@@ -59,4 +60,14 @@ def test_the_reference_has_every_option():
     )
     for name, command in typer.main.get_command(app).commands.items():
         options = {p.opts[0] for p in command.params if p.opts[0].startswith("-")} - {"--json"}
-        assert options == set(re.findall(r"^\| `(--[\w-]+)", sections[name], re.M)), name
+        assert options == set(
+            re.findall(r"(?:^\| |above: |`, (?!.* \|$))`(--[\w-]+)", sections[name], re.M)
+        ), name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_command_shown_has_the_options_shown(page):
+    commands = typer.main.get_command(app).commands
+    for name, rest in re.findall(r"^surefoot (\w+)([^#\n]*)", page.read_text("utf-8"), re.M):
+        known = {word for p in commands[name].params for word in p.opts + p.secondary_opts}
+        assert set(re.findall(r" (--?[a-z][\w-]*)", rest)) <= known, name

@@ -21,12 +21,12 @@ START = {
     "image_votes": 0.7,
     "burst_votes": 0.7,
     "name_debiasing": 0.6,
-    "balancing": 0.3,
+    "balancing": 0.8,
 }
-BATCH, LEARNING_RATE, WEIGHT_DECAY, MAX_GRADIENT = 8, 0.02, 0.002, 0.7
+BATCH, LEARNING_RATE, WEIGHT_DECAY, MAX_GRADIENT = 8, 0.02, 0.0015, 0.7
 POWER = 0.5  # of the generalised cross-entropy: at 0 it is the log loss, and at 1 the error rate
 BALANCED_SHARE = 0.3  # of the loss, in which every class counts alike however rare it is
-EASY = 0.25  # added to a trial's loss before its logarithm, so that easy tasks count too
+EASY = 0.18  # added to a trial's loss before its logarithm, so that easy tasks count too
 
 
 def loss_of(trial: Trial, schedule: Regression) -> torch.Tensor:

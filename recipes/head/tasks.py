@@ -11,7 +11,7 @@ from surefoot._utils.rows import unit
 from surefoot.adapt.task import Task, Views
 
 SHOTS = {0: 0.2, 1: 0.27, 2: 0.06, 4: 0.25, 8: 0.05, 16: 0.17}  # with how often each is drawn
-POOL_SIZES = (150, 500, 800, 800)
+POOL_SIZES = (150, 500, 800, 800, 800)
 USUAL_CLASSES = 30
 MIN_JUDGED = 20
 
@@ -51,7 +51,7 @@ def draw_episode(source: Source, random: np.random.Generator) -> Episode:
     some, kind = random.permutation(count)[: random.integers(1, count // 2 + 1)], random.random()
     if kind < 0.14 and count > 3:  # listed classes that never occur
         kept[some], shots[some] = 0, 0
-    elif kind < 0.26 and count > 2:  # classes that occur, but have only a name
+    elif kind < 0.3 and count > 2:  # classes that occur, but have only a name
         shots[some] = 0
 
     test = random.permutation(np.flatnonzero(source.test & (labels >= 0)))
@@ -101,10 +101,10 @@ def _draw_shares(count: int, random: np.random.Generator) -> np.ndarray:
     kept, kind = np.ones(count), random.random()
     if kind < 0.08:
         kept = random.permutation(np.geomspace(1, random.choice([0.1, 0.03]), count))
-    elif kind < 0.14:
+    elif kind < 0.15:
         kept *= random.choice([0.1, 0.3, 1]) / count**0.7
         kept[random.integers(count)] = 1
-    elif kind < 0.19 and count > 3:
+    elif kind < 0.2 and count > 3:
         kept[random.permutation(count)[: random.integers(1, count // 2 + 1)]] = 0
     return kept
 

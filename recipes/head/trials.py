@@ -46,6 +46,7 @@ class Trial:
             _tensor(np.pad(problem.known, (more, (0, 0)))),
             _tensor(np.pad(problem.mass, more)),
             _tensor(np.r_[problem.similarity, nearest(points, fit.gate.examples, 1)[1].sum(1)]),
+            _tensor(np.pad(problem.remoteness, more)),
         )
         return cls(on_tensors, torch.tensor(episode.truth))
 

@@ -7,10 +7,11 @@ import numpy as np
 from surefoot.adapt.task import Task
 
 FOLDS = 4  # at four shots, each fold holds out one example of each class
+MAX_HELD_OUT = 0.7  # of a class. A fit on the sliver that is left would say nothing of the whole
 
 
 def held_out_folds(labels: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
-    """Disjoint masks of examples to hold out. None splits a group or takes a whole class.
+    """Disjoint masks of examples to hold out. None splits a group or takes most of a class.
 
     An example that cannot be spared is in no mask, so one shot a class gives an empty list.
     """
@@ -22,7 +23,7 @@ def held_out_folds(labels: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
     members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
     for rows in sorted(members, key=len, reverse=True):
         counts = np.bincount(labels[rows], minlength=len(totals))
-        allowed = np.flatnonzero((held + counts < totals).all(axis=1))
+        allowed = np.flatnonzero((held + counts <= MAX_HELD_OUT * totals).all(axis=1))
         if len(allowed):
             fold = allowed[np.lexsort((held[allowed].sum(axis=1), held[allowed] @ counts))[0]]
             held[fold] += counts

@@ -20,7 +20,7 @@ VIEW_WEIGHTS = {
     "simclr": 1.0,
 }
 INTERMEDIATE_VIEWS = ("early", "middle", "late")  # a few channels are huge, so are standardised
-WIDTH = 512  # more changes few answers, and every search costs in proportion
+WIDTH = 640  # more changes few answers, and every search costs in proportion
 MAX_BASIS_ROWS = 4096
 
 
@@ -82,7 +82,8 @@ class Space:
         """(images,) the log of the squared distance from the centre, about 0 for fitted images."""
         blocks = (self._standardised(view, views) for view in self.centres)
         logs = [np.log(row_dots(block, block) + 1e-6) for block in blocks]
-        return np.average(logs, axis=0, weights=[VIEW_WEIGHTS[view] for view in self.centres])
+        weights = np.array([VIEW_WEIGHTS[view] for view in self.centres], np.float32)
+        return np.average(logs, axis=0, weights=weights)
 
     def to_part(self) -> Part:
         """The stored form."""

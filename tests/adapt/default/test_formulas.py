@@ -23,10 +23,10 @@ LABELS = np.arange(12) % 3
 def test_the_smoother_is_ridge_regression_without_a_rows_group():
     groups, labels = np.arange(60) % 25, RANDOM.random((60, 3), np.float32)
     rows = smoother.with_intercept(POINTS)
-    found = smoother.Smoother(POINTS, groups)(labels)
+    found = smoother.Smoother(POINTS, groups, 0.4)(labels)
     for left_out in range(25):
         others = [groups == group for group in range(25) if group != left_out]
-        ridge = Ridge(smoother.PENALTY, fit_intercept=False)
+        ridge = Ridge(0.4, fit_intercept=False)
         ridge.fit([rows[g].mean(axis=0) for g in others], [labels[g].mean(axis=0) for g in others])
         own = groups == left_out
         np.testing.assert_allclose(found[own], ridge.predict(rows[own]), atol=1e-4)
@@ -46,7 +46,7 @@ def test_the_fits_to_the_examples_are_ridge_regressions():
 
 def test_the_readout_gives_fitted_rows_the_logits_that_left_them_out():
     points = unit(np.repeat(POINTS[:20], 3, axis=0) + 0.2 * POINTS)  # bursts of three
-    rows = Rows.of(points, ZERO_SHOT, 12)
+    rows = Rows.of(points, np.zeros(60, np.float32), ZERO_SHOT, 12)
     assert len(set(rows.bursts)) == 20
     problem, fit = rows.problem(np.arange(12), LABELS, np.arange(12), None)
     outcome = self_train(problem, shipped().schedule)

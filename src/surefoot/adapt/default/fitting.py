@@ -53,7 +53,9 @@ def lay_out(task: Task) -> tuple[Space, Rows]:
     used = slice(None if len(next(iter(task.pool.values()))) >= len(task.classes) else 0)
     seen = {view: np.vstack([rows, task.pool[view][used]]) for view, rows in task.examples.items()}
     space = Space.fit(seen)
-    return space, Rows.of(space.project(seen), name_logits(task, seen), len(task.labels))
+    return space, Rows.of(
+        space.project(seen), space.remoteness(seen), name_logits(task, seen), len(task.labels)
+    )
 
 
 @np.errstate(invalid="ignore")  # BLAS now and then flags finite products; Scores refuses real NaN

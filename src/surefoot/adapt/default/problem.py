@@ -12,6 +12,9 @@ from surefoot.adapt.default.smoother import Smoother
 from surefoot.adapt.default.statistics import describe
 from surefoot.adapt.neighbours import bursts_of, group_means, independence, nearest
 
+# One fit follows fine detail and the other only broad classes, so the schedule has a choice.
+IMAGE_PENALTY, BURST_PENALTY = 0.25, 0.8
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -24,6 +27,7 @@ class Problem:
         known: (N, C) 1 where a row is an example of a class.
         mass: (N,) each row's share of the pool, which is 0 for an example.
         similarity: (N,) to the nearest example.
+        remoteness: (N,) from `Space.remoteness`. A class that fills the pool lies at its centre.
         prior: (C,) the class shares, if the user gave them.
     """
 
@@ -33,6 +37,7 @@ class Problem:
     known: Array
     mass: Array
     similarity: Array
+    remoteness: Array
     prior: Array | None = None
 
 
@@ -48,16 +53,19 @@ class Rows:
     """
 
     points: np.ndarray
+    remoteness: np.ndarray
     zero_shot: np.ndarray
     examples: int
     bursts: np.ndarray
     smoothers: tuple[Smoother, Smoother]
 
     @classmethod
-    def of(cls, points: np.ndarray, zero_shot: np.ndarray, examples: int) -> Self:
+    def of(
+        cls, points: np.ndarray, remoteness: np.ndarray, zero_shot: np.ndarray, examples: int
+    ) -> Self:
         copies, bursts = bursts_of(points)
-        smoothers = Smoother(points, copies), Smoother(points, bursts)
-        return cls(points, zero_shot, examples, bursts, smoothers)
+        smoothers = Smoother(points, copies, IMAGE_PENALTY), Smoother(points, bursts, BURST_PENALTY)
+        return cls(points, remoteness.clip(-1.5, 1.5), zero_shot, examples, bursts, smoothers)
 
     def problem(
         self, shown: np.ndarray, labels: np.ndarray, groups: np.ndarray, prior: np.ndarray | None
@@ -74,6 +82,17 @@ class Rows:
         for name in ("burst_name_logit", "burst_kernel_fit"):
             signals[name] = group_means(signals[name], self.bursts)[self.bursts]
         similarity = nearest(self.points, fit.gate.examples, 1)[1].sum(axis=1)
-        statistics = describe(signals, self.points, known, mass, self.bursts, mass @ similarity)
+        statistics = describe(
+            signals,
+            self.points,
+            self.remoteness,
+            known,
+            mass,
+            self.bursts,
+            mass @ similarity,
+            fit.name_trust,
+        )
         by_class = np.stack([signals[name].T for name in SIGNALS], axis=1, dtype=np.float32)
-        return Problem(by_class, statistics, self.smoothers, known, mass, similarity, prior), fit
+        return Problem(
+            by_class, statistics, self.smoothers, known, mass, similarity, self.remoteness, prior
+        ), fit

@@ -17,8 +17,8 @@ from surefoot.adapt.default.regressions import Array, Regression
 from surefoot.adapt.default.signals import SIGNALS
 from surefoot.adapt.default.statistics import STATISTICS
 
-ROUNDS = 10
-BALANCING_STEPS = 3
+ROUNDS = 12
+BALANCING_STEPS = 4
 VOTES = ("image_votes", "burst_votes")  # one for each of `Problem.smoothers`
 # How a class is doing, as means over the pool images that it holds.
 PROGRESS = (
@@ -28,11 +28,20 @@ PROGRESS = (
     "name_support",
     "example_support",
     "example_agreement",  # the votes that its own examples get from other bursts
+    "remoteness",
     "certainty",  # their soft labels' height
     "nudge",  # what balancing last added to its logit
 )
 INPUTS = (*STATISTICS, *PROGRESS, *(f"mean_{name}" for name in PROGRESS), "round")
-OUTPUTS = (*SIGNALS, *VOTES, "offset", "name_debiasing", "share_weight", "balancing")
+OUTPUTS = (
+    *SIGNALS,
+    *VOTES,
+    "offset",
+    "name_debiasing",
+    "share_weight",
+    "balancing",
+    "kind_balancing",
+)
 POSITIVE = ("name_logit", "linear_fit", "kernel_fit", *VOTES)  # the schedule gives their logarithms
 
 
@@ -62,10 +71,14 @@ def self_train(problem: Problem, schedule: Regression, xp: Any = np) -> Outcome:
     free = 1 - known.sum(axis=0)
     name_bias = problem.statistics[:, STATISTICS.index("name_bias")]
     names = signal["name_logit"] - name_bias[:, None]
-    beliefs = _odds(signal["name_logit"] + names + 2 * signal["linear_fit"] + signal["gate"], xp)
+    beliefs = _odds(
+        2 * (names + signal["linear_fit"]) + name_bias[:, None] / 2 + signal["gate"], xp
+    )
     beliefs = beliefs / beliefs.sum(axis=0)
     examples = known / known.sum(axis=1, keepdims=True).clip(1, None)
     slack = 1 / (len(known) * (len(mass) + 10))  # so that an empty class or pool divides by no 0
+    taught = known.sum(axis=1).clip(None, 1)
+    kinds = xp.stack([taught, 1 - taught])
     has_pool, nudges = mass.sum(), 0 * name_bias
 
     for index in range(ROUNDS):
@@ -81,6 +94,7 @@ def self_train(problem: Problem, schedule: Regression, xp: Any = np) -> Outcome:
             "name_support": (members * names).sum(axis=1).clip(-3, 3),
             "example_support": (members * signal["linear_fit"]).sum(axis=1).clip(-3, 3),
             "example_agreement": 3 * (examples * votes[:, 1]).sum(axis=1),
+            "remoteness": 3 * members @ (problem.remoteness - mass @ problem.remoteness),
             "certainty": 4 * (members * beliefs).sum(axis=1) - 3 * has_pool,
             "nudge": nudges.clip(-4, 4) / 2,
         }
@@ -103,7 +117,10 @@ def self_train(problem: Problem, schedule: Regression, xp: Any = np) -> Outcome:
 
         odds = _odds(logits, xp)
         if problem.prior is None:
-            wanted, pull = has_pool / len(known), 1 / (1 + xp.exp(-2 * weight["balancing"]))
+            # Classes with only a name may all be absent, so each kind may keep its own total.
+            usual = (kinds @ shares / kinds.sum(axis=1).clip(1, None)) @ kinds
+            wanted = usual + (has_pool / len(known) - usual) * _share(weight["kind_balancing"], xp)
+            pull = _share(weight["balancing"], xp)
         else:
             wanted, pull = has_pool * problem.prior, 1.0
         factors = _balancing_factors(odds, mass, wanted, pull, slack)
@@ -121,6 +138,10 @@ def _balancing_factors(odds: Array, mass: Array, wanted: Array, pull: Array, sla
         shares = factors * (odds @ (mass / (factors @ odds)))
         factors = (factors * (wanted + slack) / (shares + slack)) ** pull
     return factors
+
+
+def _share(output: Array, xp: Any) -> Array:
+    return (1 + xp.tanh(output)) / 2
 
 
 def _odds(logits: Array, xp: Any) -> Array:

@@ -27,7 +27,7 @@ NAME_UNIT = 4.0  # of zero-shot logits
 FIT_UNIT = 1 / 3  # of a fit to targets of 0 and 1
 LINEAR_PENALTY, KERNEL_PENALTY, KERNEL_SHARPNESS = 0.3, 0.05, 2.0
 MAX_KERNEL_EXAMPLES = 3000  # the fit is cubic in these
-CONVINCING = 2.2  # standard deviations above names dealt out at random
+CONVINCING = 1.2  # standard deviations above names dealt out at random
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def name_trust(zero_shot: np.ndarray, targets: np.ndarray) -> float:
     match = _centred((targets / shots).T @ _name_logits(zero_shot))
     # The trace over its standard deviation under all permutations, which is at most C - 1.
     score = match.trace() / (np.sqrt(np.square(match).sum() / (len(shots) - 1)) + 1e-9)
-    return float(sigmoid(3 * (score - min(CONVINCING, 0.6 * (len(shots) - 1)))))
+    return float(sigmoid(3 * (score - min(CONVINCING, 0.5 * (len(shots) - 1)))))
 
 
 def _name_logits(zero_shot: np.ndarray) -> np.ndarray:

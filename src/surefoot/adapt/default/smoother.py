@@ -5,7 +5,6 @@ import numpy as np
 from surefoot._utils.rows import row_dots
 from surefoot.adapt.neighbours import group_means
 
-PENALTY = 0.4
 USUAL_GROUPS = 800  # beyond these the penalty grows, so that the fit stays as smooth
 INTERCEPT = 0.3  # the constant feature, beside points of length 1
 
@@ -18,11 +17,11 @@ def with_intercept(points: np.ndarray) -> np.ndarray:
 class Smoother:
     """Fits the mean label of each group to its mean point, and leaves each group out in turn."""
 
-    def __init__(self, points: np.ndarray, groups: np.ndarray) -> None:
+    def __init__(self, points: np.ndarray, groups: np.ndarray, penalty: float) -> None:
         self.groups = groups
         self.points = with_intercept(points)
         self.means = group_means(self.points, groups)
-        penalty = PENALTY * max(1, len(self.means) / USUAL_GROUPS) ** 0.5
+        penalty *= max(1, len(self.means) / USUAL_GROUPS) ** 0.5
         gram = self.means.T @ self.means + penalty * np.eye(self.means.shape[1], dtype=np.float32)
         self.solver = self.means @ np.linalg.inv(gram)
         # Sherman and Morrison: leaving a group out moves the fit in proportion to its residual.

@@ -22,6 +22,7 @@ OF_CLASS = (
     "name_peak",  # how clearly its name wins on its best images
     "name_fit",  # how well its name fits its examples
     "example_votes",  # the share of the pool that its examples claim
+    "example_remoteness",
     "name_only_votes",  # `name_votes`, if it has no examples while others have
     "name_only_peak",  # `name_peak`, likewise
     "name_only_unfamiliarity",  # likewise: how unlike the examples its name's images are
@@ -37,6 +38,9 @@ OF_TASK = (
     "burstiness",
     "proximity",  # of the pool to the examples
     "mean_gap",  # between the pool and an even mix of examples, against what chance would give
+    "scatter",  # of the pool's remoteness, which is wide if one class fills most of it
+    "lopsidedness",  # the length of its mean point, likewise
+    "name_trust",
     "name_skill",  # the mean `name_fit`
     "name_spread",  # how much the names' logits vary among the images
     "name_bias_spread",
@@ -48,10 +52,12 @@ STATISTICS = (*OF_CLASS, *OF_TASK)
 def describe(
     signals: Mapping[str, np.ndarray],
     points: np.ndarray,
+    remoteness: np.ndarray,
     known: np.ndarray,
     mass: np.ndarray,
     bursts: np.ndarray,
     proximity: float,
+    name_trust: float,
 ) -> np.ndarray:
     """(C, STATISTICS), from the rows' signals. The other arguments are as in `Problem`."""
     classes, pooled = known.shape[1], mass > 0
@@ -65,7 +71,7 @@ def describe(
     compared = bool(pooled.any() and shown.any())
 
     names, usual = signals["name_logit"], mass if pooled.any() else even_mix
-    bias = usual @ names
+    bias, centre = usual @ names, usual @ remoteness
     spread = np.sqrt(usual @ np.square(names - bias).mean(axis=1))
     fit = np.einsum("nc,nc->c", of_class, names - bias) / (spread + 0.1)
     wins = signals["name_probability"] + 1 / classes
@@ -86,6 +92,7 @@ def describe(
         "name_peak": peak,
         "name_fit": fit.clip(-4, 4) / 2,
         "example_votes": np.log(claimed.clip(0, 10) + 0.3) * taught * compared,
+        "example_remoteness": 2 * (remoteness - centre) @ of_class,
         "name_only_votes": log_votes.clip(None, 1.5) * name_only,
         "name_only_peak": peak * name_only,
         "name_only_unfamiliarity": 3 * unfamiliar,
@@ -99,6 +106,9 @@ def describe(
         "burstiness": 2 * (1 - len(np.unique(bursts[pooled])) / pooled.sum()) if mass.any() else 0,
         "proximity": (4 * proximity - 2) * compared,
         "mean_gap": min(np.log(gap @ gap / chance + 0.2), 2.5) * compared,
+        "scatter": 5 * min(np.sqrt(mass @ np.square(remoteness - centre)), 0.6) - mass.sum(),
+        "lopsidedness": 10 * min(np.linalg.norm(mass @ points), 0.2),
+        "name_trust": name_trust - 1,
         "name_skill": np.clip(fit @ shots / (shots.sum() + 4), -4, 4) / 2,
         "name_spread": np.log(min(spread, 2) + 0.1) / 2 + 0.5,
         "name_bias_spread": 2 * min(bias.std(), 2) - 0.5,
