@@ -15,8 +15,7 @@ from surefoot.adapt.default.weights import Weights
 
 STEPS = 360
 USUAL_TRIALS, TRIALS = 100, {"eurosat": 130, "neu_steel": 130, "blood_cells": 130}
-# Half the trials of these sets are made uneven or incomplete, so they count twice to keep tidy folders
-# well represented.
+# Half the trials are made uneven, so these sets count twice to stand for tidy folders.
 TIDY = ("eurosat", "neu_steel", "blood_cells", "grocery", "cifar100")
 
 
