@@ -13,7 +13,7 @@ from recipes.head.trials import Trial, draw_trials
 from surefoot.adapt.default import weights
 from surefoot.adapt.default.weights import Weights
 
-STEPS = 360
+STEPS = 280
 USUAL_TRIALS, TRIALS = 100, {"eurosat": 130, "neu_steel": 130, "blood_cells": 130}
 # Half the trials are made uneven, so these sets count twice to stand for tidy folders.
 TIDY = ("eurosat", "neu_steel", "blood_cells", "grocery", "cifar100")

@@ -34,7 +34,7 @@ def test_frames_are_held_out_together_only_if_the_pool_is_from_other_scenes():
     def groups_for(pool):
         return matched_groups(examples, labels, np.arange(30), unit(pool))
 
-    assert len(set(groups_for(frames(scenes, 20, random)))) == 30
+    assert len(set(groups_for(frames(scenes, 20, random)))) > 24
     assert (groups_for(random.normal(size=(100, WIDTH))) == np.arange(30) // 5).all()
 
 

@@ -12,7 +12,7 @@ from surefoot.estimate import Estimate, Evidence, dispersity
 from surefoot.scores import Scores
 
 WIDE = 0.1  # an interval wider than this comes with advice
-MIN_EVIDENCE = 8  # held-out examples worth fewer random labels than this check nothing
+MIN_EVIDENCE = 6  # held-out examples worth fewer random labels than this check nothing
 ENOUGH_ANSWERS = 50
 MAX_NAMED = 3
 # Each unit of drift lowers the log-odds of being right by this much, give or take as much again.

@@ -23,7 +23,11 @@ MISMATCH_SCALE = 0.12  # a gap this much wider leaves a third of the evidence
 MAX_COMPARED = 2000  # images, for a mean similarity
 # Examples are chosen by people, and are never quite a sample of the pool. However many are held
 # out, they count as no more than this many random labels.
-MAX_EVIDENCE = 200
+MAX_EVIDENCE = 80
+EXAMPLE_WORTH = 0.7  # in random labels, for the same reason
+EVEN_PART = 0.7  # of the class shares that weigh the examples, since predicted shares mislead
+# A fit that lacks whole bursts may do worse than the full one, by up to this much in log-odds.
+GLOOM = 1.5
 
 
 def matched_groups(
@@ -74,7 +78,7 @@ class Validation:
         log_odds: Of being right, as the head claimed them.
         right: Whether it was.
         labels: The true classes.
-        independence: What each counts for: 1, or less among others of its group.
+        independence: 1 over the root of the size of each one's group.
         proximity: As `proximity_across` gives it.
     """
 
@@ -100,12 +104,13 @@ class Validation:
         """What each is worth, in random labels, for images of these class shares and proximity."""
         if not len(self.labels):
             return np.zeros(0)
-        shares = 0.8 * shares + 0.2 / len(shares)  # they are estimates too
-        counts = np.bincount(self.labels, self.independence, len(shares))
+        shares = (1 - EVEN_PART) * shares + EVEN_PART / len(shares)
+        parts = self.independence**2  # a whole group counts once
+        counts = np.bincount(self.labels, parts, len(shares))
         importance = shares[self.labels] / counts[self.labels]
-        importance *= (self.independence @ importance) / (self.independence @ importance**2)
+        importance *= (parts @ importance) / (parts @ importance**2)
         gap = max(self.proximity - proximity - MATCHED, 0) / MISMATCH_SCALE
-        weights = self.independence * importance
+        weights = EXAMPLE_WORTH * parts * importance
         # Classes that no held-out example speaks for stay unchecked, however many the others have.
         covered = shares[counts > 0].sum() * np.exp(-(gap**2))
         limit = 1 / (1 / MAX_EVIDENCE + (1 - min(covered, 1)) ** 2 / 4)
@@ -114,7 +119,10 @@ class Validation:
     def shift_range(self, weights: np.ndarray, spread: float) -> np.ndarray:
         """The 5%, 50% and 95% points of the shift, whose prior scale is `spread`."""
         signed = np.where(self.right, 1, -1)[:, None] * (self.log_odds[:, None] + SHIFTS)
-        log_belief = shift_log_prior(spread) - weights @ np.logaddexp(0, -signed)
+        as_held_out = -weights @ np.logaddexp(0, -signed)
+        gloom = GLOOM * (1 - self.independence.mean()) if len(weights) else 0
+        better = np.interp(SHIFTS - gloom, SHIFTS, as_held_out)
+        log_belief = shift_log_prior(spread) + np.logaddexp(as_held_out, better)
         belief = np.exp(log_belief - log_belief.max())
         return np.interp([0.05, 0.5, 0.95], (belief.cumsum() - belief / 2) / belief.sum(), SHIFTS)
 

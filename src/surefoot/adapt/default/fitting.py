@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from surefoot._utils.rows import sigmoid
+from surefoot.adapt.accuracy import MIN_EVIDENCE
 from surefoot.adapt.default.confidence import (
     chance_log_odds,
     describe_answers,
@@ -20,6 +21,8 @@ from surefoot.adapt.neighbours import independence
 from surefoot.adapt.space import Space
 from surefoot.adapt.task import Task, Views, zero_shot_logits
 from surefoot.adapt.validation import Validation, matched_groups, proximity_across
+
+DOMINANT = 2 / 3  # of the pool, won by one name
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def fit_task(task: Task, weights: Weights) -> tuple[Fitted, np.ndarray | None]:
     """The function, and the probabilities of each example while held out, if any can be."""
     (space, rows), count = lay_out(task), len(task.labels)
     groups = matched_groups(rows.points[:count], task.labels, task.groups, rows.points[count:])
-    prior = None if task.prior is None else task.prior.astype(np.float32)
+    prior = _fixed_shares(task, rows)
     problem, examples = rows.problem(np.arange(count), task.labels, groups, prior)
     outcome = self_train(problem, weights.schedule)
     labels = np.r_[task.labels, outcome.logits[count:].argmax(axis=1)]
@@ -92,8 +95,22 @@ def fit_task(task: Task, weights: Weights) -> tuple[Fitted, np.ndarray | None]:
     shift = float(validation.shift_range(worth, shift_spread(answers, weights.spread))[1])
     # An example that its class cannot spare gets no opinion.
     held_out = np.full((count, classes), 1 / classes, np.float32)
-    held_out[held] = probabilities(logits, sigmoid(validation.log_odds + shift))
+    # A handful of held-out examples must not excuse their own errors by lowering every confidence.
+    excused = shift if worth.sum() >= MIN_EVIDENCE else max(shift, 0)
+    held_out[held] = probabilities(logits, sigmoid(validation.log_odds + excused))
     return replace(fitted, validation=validation, shift=shift), held_out
+
+
+def _fixed_shares(task: Task, rows: Rows) -> np.ndarray | None:
+    """The user's, or the names' if nothing else would stop one large class from being split up."""
+    if task.prior is not None:
+        return task.prior.astype(np.float32)
+    if len(task.labels) or not len(rows.points):
+        return None
+    votes = np.bincount(rows.zero_shot.argmax(axis=1), minlength=len(task.classes))
+    return (
+        (votes / votes.sum()).astype(np.float32) if votes.max() > DOMINANT * votes.sum() else None
+    )
 
 
 def _hold_out(

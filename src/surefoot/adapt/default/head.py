@@ -22,6 +22,7 @@ from surefoot.scores import Scores
 
 MAX_POOL = 6000  # more adds time, and size to the stored model
 ROWS_AT_ONCE = 512
+MIN_ADDED_SHARE = 0.25  # of an even one
 
 
 class DefaultHead:
@@ -104,7 +105,13 @@ class DefaultHead:
         changed = Task(
             tuple(classes), examples, labels, groups, pool, text, task.logit_scale, prior
         )
-        return type(self)(weights=self._weights).fit(changed)
+        head = type(self)(weights=self._weights).fit(changed)
+        # A class that the old pool lacks would be judged absent, yet it was added to be found.
+        sizes = np.bincount(head._fitted.labels[len(labels) :], minlength=len(classes))
+        added = np.isin(classes, task.classes, invert=True)
+        if (sizes[added] < MIN_ADDED_SHARE * sizes.mean()).any():
+            head.fit(replace(changed, pool={view: rows[:0] for view, rows in pool.items()}))
+        return head
 
     def to_part(self) -> Part:
         return storage.to_part(self._task, self._fitted)

@@ -92,7 +92,7 @@ def describe(
         "name_peak": peak,
         "name_fit": fit.clip(-4, 4) / 2,
         "example_votes": np.log(claimed.clip(0, 10) + 0.3) * taught * compared,
-        "example_remoteness": 2 * (remoteness - centre) @ of_class,
+        "example_remoteness": 2 * ((remoteness - centre) @ of_class),
         "name_only_votes": log_votes.clip(None, 1.5) * name_only,
         "name_only_peak": peak * name_only,
         "name_only_unfamiliarity": 3 * unfamiliar,
