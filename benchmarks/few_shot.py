@@ -209,9 +209,10 @@ def main():
     parser.add_argument("parts", nargs="*", default=["accuracy"], metavar="PART")
     parser.add_argument("--sets", nargs="+", default=FIELD_SETS)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--shipped", action="store_true", help="use weights that saw the sets")
     args = parser.parse_args()
     needed = args.sets if set(args.parts) - {"speed", "memory"} else []
-    sets = {name: ReadySet(name) for name in needed}
+    sets = {name: ReadySet(name, shipped=args.shipped) for name in needed}
     for part in args.parts:
         parts[part](sets, args.seeds)
 

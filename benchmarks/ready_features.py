@@ -15,7 +15,8 @@ from surefoot.adapt import DefaultHead, Task
 class ReadySet:
     """One data set. `views` has a row for each of `paths`; `truth` labels the test images."""
 
-    def __init__(self, name, folder=DATA / "features"):
+    def __init__(self, name, folder=DATA / "features", *, shipped=False):
+        self.shipped = shipped
         self.name, self.root = name, DATA / "images" / name
         self.stored = dict(np.load(folder / f"{name}.npz"))
         self.paths = self.stored["paths"].tolist()
@@ -28,8 +29,8 @@ class ReadySet:
         return json.loads((self.root / "set.json").read_text())["template"]
 
     def head(self):
-        """A default head whose weights were fitted without this set."""
-        return DefaultHead(weights=weights_without(self.name))
+        """A default head whose weights were fitted without this set, unless `shipped`."""
+        return DefaultHead(weights=None if self.shipped else weights_without(self.name))
 
     def shot_rows(self, shots, seed):
         """The rows that a shot file lists."""

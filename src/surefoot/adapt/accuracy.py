@@ -1,5 +1,6 @@
 """The accuracy of any head's answers, with an interval as wide as its evidence is thin."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from surefoot._utils.rows import sigmoid
 from surefoot.adapt.neighbours import bursts_of, independence
 from surefoot.adapt.validation import MAX_COMPARED, Validation, proximity
 from surefoot.estimate import Estimate, Evidence, dispersity
+from surefoot.estimate.result import Z90
 from surefoot.scores import Scores
 
 WIDE = 0.1  # an interval wider than this comes with advice
@@ -29,6 +31,7 @@ class Grounds:
         shots: How many examples each class has.
         spread: The scale of the error that all the log-odds may share, before validation.
         drift: From 0 to 1: how far the images differ from the fitted ones.
+        mix_deviation: The doubt that an unknown class mix adds, for a head that estimates none.
     """
 
     validation: Validation
@@ -36,6 +39,7 @@ class Grounds:
     shots: np.ndarray
     spread: float
     drift: float = 0.0
+    mix_deviation: float = 0.0
 
 
 def estimate_accuracy(
@@ -59,9 +63,12 @@ def estimate_accuracy(
 
     bursts = bursts_of(points[sampled_rows(len(points), MAX_COMPARED)])[1]
     luck = Estimate.of_proportion(value, rows * float(independence(bursts).mean()))
+    mix = Z90 * grounds.mix_deviation
+    down = math.hypot(value - low, value - luck.low, mix)
+    up = math.hypot(high - value, luck.high - value, mix)
     # An accuracy is a whole number of rows, and on easy tasks it is often all of them.
-    low = max(0.0, np.floor(rows * (value - np.hypot(value - low, value - luck.low))) / rows)
-    high = min(1.0, np.ceil(rows * (value + np.hypot(high - value, luck.high - value))) / rows)
+    low = max(0.0, np.floor(rows * (value - down)) / rows)
+    high = min(1.0, np.ceil(rows * (value + up)) / rows)
     cause, reason = _advice(scores, grounds, float(worth.sum()), high - low, luck.high - luck.low)
     evidence = Evidence(
         float(scores.confidence.mean()), dispersity(scores), cause=cause, reason=reason

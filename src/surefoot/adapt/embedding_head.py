@@ -19,7 +19,7 @@ from surefoot.estimate import Estimate
 from surefoot.scores import Scores
 
 # Until examples check them, these heads' log-odds are often off by this much, and at times by more.
-SPREAD = 1.2
+SPREAD = 1.4
 WIDTH = 256  # of the space in which distances are matched
 UNKNOWN_PROXIMITY = 0.15  # format 1 kept no distances, so its examples count for under half
 
@@ -66,7 +66,8 @@ class EmbeddingHead(ABC):
 
     def accuracy(self, scores: Scores, views: Views) -> Estimate:
         examples, points = _points(self.examples_kept_, views["embedding"])
-        grounds = Grounds(self.validation_, examples, self.shots_, SPREAD)
+        mix = self.validation_.mix_deviation()
+        grounds = Grounds(self.validation_, examples, self.shots_, SPREAD, mix_deviation=mix)
         return estimate_accuracy(scores, points, grounds)
 
     def with_classes(self, classes: Sequence[str], text: np.ndarray) -> Self:

@@ -116,6 +116,12 @@ class Validation:
         limit = 1 / (1 / MAX_EVIDENCE + (1 - min(covered, 1)) ** 2 / 4)
         return covered * weights / (1 + weights.sum() / limit)
 
+    def mix_deviation(self) -> float:
+        """How much accuracy varies with the class mix, if every mix is as likely as any other."""
+        counts = np.bincount(self.labels)
+        recalls = np.bincount(self.labels, self.right)[counts > 0] / counts[counts > 0]
+        return float(recalls.std() / np.sqrt(len(recalls) + 1)) if len(recalls) else 0.0
+
     def shift_range(self, weights: np.ndarray, spread: float) -> np.ndarray:
         """The 5%, 50% and 95% points of the shift, whose prior scale is `spread`."""
         signed = np.where(self.right, 1, -1)[:, None] * (self.log_odds[:, None] + SHIFTS)

@@ -9,7 +9,7 @@ from surefoot.classifier.examples import shown_path
 from surefoot.scores import Scores
 
 # An example is suspect if, held out, another class is this many times as likely as its label.
-SUSPECT_ODDS = 10
+SUSPECT_ODDS = 7
 EXAMPLES_PER_BIN = 12
 MAX_BINS = 10
 

@@ -73,6 +73,19 @@ def test_names_alone_do_not_share_out_a_dominant_class():
     assert accuracy(DefaultHead().fit(task), task.pool, truth) >= plain - 0.01
 
 
+def test_a_name_that_wins_the_pool_by_bias_gives_no_high_claim(shared_data):
+    stored = np.load(shared_data / "features" / "blood_cells.npz")
+    pool = {"embedding": stored["siglip"].astype(np.float32)}
+    text = unit(stored["text"])
+    text[0] += 0.1 * unit(pool["embedding"]).mean(axis=0)
+    none = np.zeros(0, int)
+    task = Task(tuple("abcdefgh"), rows_of(pool, none), none, none, pool, text, 100.0)
+    head = DefaultHead().fit(task)
+    assert (
+        head.accuracy(head.predict(pool), pool).low < accuracy(head, pool, stored["labels"]) + 0.05
+    )
+
+
 def test_listed_classes_that_never_occur_take_few_images():
     task, truth = World(classes=8, apart=0.4).task([4] * 4 + [0] * 4, [80] * 4 + [0] * 4)
     predictions = DefaultHead().fit(task).predict(task.pool).predictions

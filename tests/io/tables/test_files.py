@@ -123,3 +123,12 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(InputError, match="differ in length"):
         write_table({"a": [1], "b": [1, 2]}, path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_last_row_of_totals_is_refused_but_a_class_named_total_is_not(tmp_path):
+    file = tmp_path / "scores.csv"
+    file.write_text("id,logit_a,logit_b\nx,1,2\ny,3,4\nTotal,4,6\n")
+    with pytest.raises(InputError, match="row of totals"):
+        open_table(file)
+    file.write_text("label,logit_total,logit_b\ntotal,1,2\nb,3,4\ntotal,4,6\n")
+    assert len(open_table(file)) == 3

@@ -12,9 +12,9 @@ from surefoot.adapt.default.confidence import (
     probabilities,
     shift_spread,
 )
-from surefoot.adapt.default.problem import Rows
+from surefoot.adapt.default.problem import Problem, Rows
 from surefoot.adapt.default.readout import Readout
-from surefoot.adapt.default.self_training import self_train
+from surefoot.adapt.default.self_training import Outcome, self_train
 from surefoot.adapt.default.weights import Weights
 from surefoot.adapt.folds import held_out_folds
 from surefoot.adapt.neighbours import independence
@@ -23,6 +23,7 @@ from surefoot.adapt.task import Task, Views, zero_shot_logits
 from surefoot.adapt.validation import Validation, matched_groups, proximity_across
 
 DOMINANT = 2 / 3  # of the pool, won by one name
+DOMINANT_SPREAD = 2.5  # times the usual: nearly all such answers are right, or nearly none
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ def fit_task(task: Task, weights: Weights) -> tuple[Fitted, np.ndarray | None]:
     prior = _fixed_shares(task, rows)
     problem, examples = rows.problem(np.arange(count), task.labels, groups, prior)
     outcome = self_train(problem, weights.schedule)
+    if prior is not None and task.prior is None:
+        weights = _no_surer_than_with_free_shares(weights, problem, outcome)
     labels = np.r_[task.labels, outcome.logits[count:].argmax(axis=1)]
     readout = Readout.of(rows, examples, outcome)
     fitted = Fitted(space, readout, weights, Validation.none(), labels, 0.0)
@@ -111,6 +114,23 @@ def _fixed_shares(task: Task, rows: Rows) -> np.ndarray | None:
     return (
         (votes / votes.sum()).astype(np.float32) if votes.max() > DOMINANT * votes.sum() else None
     )
+
+
+def _no_surer_than_with_free_shares(weights: Weights, problem: Problem, fixed: Outcome) -> Weights:
+    """A name may win the pool by bias alone, so answers held to its share gain no confidence."""
+
+    def skill(outcome: Outcome) -> float:
+        described = describe_answers(
+            outcome.logits, problem.signals, problem.similarity, outcome.inputs
+        )
+        return float(weights.chance(described)["log_odds"].mean())
+
+    excess = max(
+        skill(fixed) - skill(self_train(replace(problem, prior=None), weights.schedule)), 0
+    )
+    chance = replace(weights.chance, intercept=weights.chance.intercept - excess)
+    spread = replace(weights.spread, intercept=weights.spread.intercept + np.log(DOMINANT_SPREAD))
+    return replace(weights, chance=chance, spread=spread)
 
 
 def _hold_out(

@@ -64,7 +64,7 @@ def describe(
     shown = known.any(axis=1)
     worth = np.zeros(len(known), np.float32)
     worth[shown] = independence(bursts[shown])
-    shots, taught = worth @ known, known.any(axis=0)
+    shots, taught = worth @ known, known.sum(axis=0) > 0
     # These weights average each class's examples, and then the classes that have any.
     of_class = known / np.maximum(known.sum(axis=0), 1)
     even_mix = of_class.sum(axis=1) / max(taught.sum(), 1)
@@ -107,7 +107,7 @@ def describe(
         "proximity": (4 * proximity - 2) * compared,
         "mean_gap": min(np.log(gap @ gap / chance + 0.2), 2.5) * compared,
         "scatter": 5 * min(np.sqrt(mass @ np.square(remoteness - centre)), 0.6) - mass.sum(),
-        "lopsidedness": 10 * min(np.linalg.norm(mass @ points), 0.2),
+        "lopsidedness": 10 * min(float(np.linalg.norm(mass @ points)), 0.2),
         "name_trust": name_trust - 1,
         "name_skill": np.clip(fit @ shots / (shots.sum() + 4), -4, 4) / 2,
         "name_spread": np.log(min(spread, 2) + 0.1) / 2 + 0.5,

@@ -20,6 +20,7 @@ from surefoot.io.tables.sql import connect
 from surefoot.io.tables.table import HEAD_ROWS, Expected, Table, loose
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TOTALS = ("total", "totals", "grandtotal", "sum")
 SEPARATORS = "\t;|,"  # a tie goes to the first, because commas also occur inside numbers
 # What a spreadsheet would run. Quotes count too, so that one more can always be taken off.
 FORMULA = r"'*[=+\-@\t\r]"
@@ -56,6 +57,7 @@ class TextTable(Table):
         columns = zip_longest(self.names, *body, fillvalue="")
         self.head = {name: cells for name, *cells in columns}
         self._rows = self._store(chain(body, rows))
+        self._refuse_totals()
 
     def __len__(self) -> int:
         return self._rows
@@ -75,6 +77,14 @@ class TextTable(Table):
 
     def column(self, name: str) -> list[str | None]:
         return [cell or None for cell in self.text(name)]
+
+    def _refuse_totals(self) -> None:
+        """A spreadsheet's last row of sums would pass for one more row of logits."""
+        query = f"SELECT cell FROM cells WHERE rowid >= {(self._rows - 1) * len(self.names)}"
+        first, *rest = [cell for (cell,) in self._connection.execute(query).fetchall()] or [""]
+        is_sums = sum(as_number(cell.replace(",", ".")) is not None for cell in rest) > 1
+        if is_sums and loose(first) in TOTALS and self.text(self.names[0]).count(first) < 2:
+            raise InputError(f"{self.path} ends in a row of totals, {first!r}. Delete that row.")
 
     def _select(self, expression: str, places: list[int]) -> np.ndarray:
         wanted = np.isin(np.arange(len(self.names)), places).tolist()
