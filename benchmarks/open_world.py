@@ -1,6 +1,6 @@
 """Flagging classes that nobody named, and choosing the images to label, on the ready features.
 
-python benchmarks/open_world.py [novelty] [labels] [--sets NAME ...]
+python -m benchmarks.open_world [novelty] [labels] [--sets NAME ...]
 """
 
 import argparse

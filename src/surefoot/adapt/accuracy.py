@@ -86,7 +86,9 @@ def _advice(
     scores: Scores, grounds: Grounds, evidence: float, width: float, luck: float
 ) -> tuple[str, str]:
     shots, drifted = grounds.shots, grounds.drift > NOTABLE_DRIFT
-    remedy = f"Label about {ENOUGH_ANSWERS} of these images, as `surefoot review` offers them."
+    remedy = (
+        f"Label about {ENOUGH_ANSWERS} of these images, as the command surefoot review offers them."
+    )
     if evidence < MIN_EVIDENCE:
         if not shots.any():
             lack = "there are class names but no examples, and a name may fit the wrong images"

@@ -89,9 +89,9 @@ class Viewer:
         tried += [(index, window) for index in lost.tolist() for window in WINDOWS]
         others = [cards.crop(frames[index], box) for index, box in tried]
         # Few windows are kept, so they pass through the one tower that judges them.
-        judge = self._first_tower if len(lost) else self.encoder
+        encoder = self._first_tower if len(lost) else self.encoder
         best = appearance + OTHER_BOX_MARGIN
-        values, _ = self._appearance(judge, others)
+        values, _ = self._appearance(encoder, others)
         for (index, box), other, value in zip(tried, others, values, strict=True):
             if value > best[index]:
                 boxes[index], pictures[index] = box, other
