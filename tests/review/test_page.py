@@ -228,7 +228,7 @@ def test_a_bare_folder_is_labelled_while_it_is_encoded(
         assert not (review.folder / "predictions.csv").exists()
         resume.set()
         window.click("#audit")
-        press_classes(window, 14, lambda name: name[0])
+        press_classes(window, 17, lambda name: name[0])  # over half, whatever is drawn
         window.sees("#targets", "50% accuracy: reached")
         window.click("nav a", "Results")
         window.sees("#files a", "predictions.csv")
