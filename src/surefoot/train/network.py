@@ -48,7 +48,7 @@ class Network(nn.Module):
         for name in ("mean", "std"):
             values = 255 * torch.tensor(getattr(preprocessing, name)).view(3, 1, 1)
             self.register_buffer(name, values, persistent=False)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload,unused-ignore]
 
     @classmethod
     def untrained(cls, recipe: Recipe, preprocessing: Preprocessing, n_classes: int) -> Self:
