@@ -11,9 +11,8 @@ import torch
 from recipes.head.tasks import Episode, Source, draw_episode
 from surefoot.adapt.default.fitting import lay_out, name_logits
 from surefoot.adapt.default.problem import Problem
-from surefoot.adapt.default.signals import SIGNALS
+from surefoot.adapt.default.signals import by_class
 from surefoot.adapt.default.smoother import with_intercept
-from surefoot.adapt.neighbours import nearest
 from surefoot.adapt.validation import matched_groups
 
 
@@ -32,20 +31,19 @@ class Trial:
         groups = matched_groups(rows.points[:count], task.labels, task.groups, rows.points[count:])
         problem, fit = rows.problem(np.arange(count), task.labels, groups, None)
         points = space.project(episode.unseen)
-        signals = fit.signals(points, name_logits(task, episode.unseen))
-        stacked = np.stack([signals[name].T for name in SIGNALS], axis=1)
+        signals = by_class(fit.signals(points, name_logits(task, episode.unseen)))
         every, more = np.eye(len(rows.points), dtype=np.float32), (0, len(points))
         matrices = [
             np.vstack([one(every), with_intercept(points) @ one.coefficients(every)])
             for one in rows.smoothers
         ]
         on_tensors = Problem(
-            _tensor(np.concatenate([problem.signals, stacked], axis=2)),
+            _tensor(np.concatenate([problem.signals, signals], axis=2)),
             _tensor(problem.statistics),
             [_Product(_tensor(np.pad(matrix, ((0, 0), more)))) for matrix in matrices],
             _tensor(np.pad(problem.known, (more, (0, 0)))),
             _tensor(np.pad(problem.mass, more)),
-            _tensor(np.r_[problem.similarity, nearest(points, fit.gate.examples, 1)[1].sum(1)]),
+            _tensor(np.r_[problem.similarity, fit.similarity(points)]),
             _tensor(np.pad(problem.remoteness, more)),
         )
         return cls(on_tensors, torch.tensor(episode.truth))

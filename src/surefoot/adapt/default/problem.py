@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from surefoot.adapt.default.regressions import Array
-from surefoot.adapt.default.signals import SIGNALS, ExampleFit
+from surefoot.adapt.default.signals import ExampleFit, by_class
 from surefoot.adapt.default.smoother import Smoother
 from surefoot.adapt.default.statistics import describe
-from surefoot.adapt.neighbours import bursts_of, group_means, independence, nearest
+from surefoot.adapt.neighbours import bursts_of, group_means, independence
 
 # One fit follows fine detail and the other only broad classes, so the schedule has a choice.
 IMAGE_PENALTY, BURST_PENALTY = 0.25, 0.8
@@ -81,7 +81,7 @@ class Rows:
         signals = fit.signals(self.points, self.zero_shot)
         for name in ("burst_name_logit", "burst_kernel_fit"):
             signals[name] = group_means(signals[name], self.bursts)[self.bursts]
-        similarity = nearest(self.points, fit.gate.examples, 1)[1].sum(axis=1)
+        similarity = fit.similarity(self.points)
         statistics = describe(
             signals,
             self.points,
@@ -92,7 +92,13 @@ class Rows:
             mass @ similarity,
             fit.name_trust,
         )
-        by_class = np.stack([signals[name].T for name in SIGNALS], axis=1, dtype=np.float32)
         return Problem(
-            by_class, statistics, self.smoothers, known, mass, similarity, self.remoteness, prior
+            by_class(signals),
+            statistics,
+            self.smoothers,
+            known,
+            mass,
+            similarity,
+            self.remoteness,
+            prior,
         ), fit

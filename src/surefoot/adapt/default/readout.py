@@ -9,7 +9,7 @@ from surefoot._utils.part import Part
 from surefoot.adapt.default.confidence import describe_answers
 from surefoot.adapt.default.problem import Rows
 from surefoot.adapt.default.self_training import Outcome
-from surefoot.adapt.default.signals import SIGNALS, ExampleFit
+from surefoot.adapt.default.signals import ExampleFit, by_class
 from surefoot.adapt.default.smoother import with_intercept
 from surefoot.adapt.neighbours import BURST, nearest
 
@@ -52,15 +52,14 @@ class Readout:
 
     def __call__(self, points: np.ndarray, zero_shot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(N, C) logits, and what `describe_answers` says of them."""
-        by_name = self.examples.signals(points, zero_shot)
-        signals = np.stack([by_name[name].T for name in SIGNALS], axis=1, dtype=np.float32)
+        signals = by_class(self.examples.signals(points, zero_shot))
         logits = (self.signal_weights[:, None] @ signals)[:, 0].T + self.offsets
         logits += with_intercept(points) @ self.votes
         if len(self.points):
             found, similarity = nearest(points, self.points, 1)
             likeness = np.interp(similarity, [BURST - 0.05, BURST + 0.05], [0, 1])
             logits += likeness * self.corrections[found[:, 0]]
-        similarity = nearest(points, self.examples.gate.examples, 1)[1].sum(axis=1)
+        similarity = self.examples.similarity(points)
         return logits, describe_answers(logits, signals, similarity, self.inputs)
 
     def to_part(self) -> Part:

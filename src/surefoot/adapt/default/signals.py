@@ -9,6 +9,7 @@ from surefoot._utils.chunks import LARGE_CHUNK_CELLS, row_slices
 from surefoot._utils.part import Part
 from surefoot._utils.rows import sigmoid, softmax
 from surefoot.adapt.gate import Gate
+from surefoot.adapt.neighbours import nearest
 from surefoot.adapt.task import is_mixed, spread_over_classes
 
 # Each gives an (images, classes) matrix whose entries are about 1 in size.
@@ -89,6 +90,10 @@ class ExampleFit:
             "unfamiliarity": unfamiliarity,
         }
 
+    def similarity(self, points: np.ndarray) -> np.ndarray:
+        """Of each point to its nearest example, and 0 if there is none."""
+        return nearest(points, self.gate.examples, 1)[1].sum(axis=1)
+
     def to_part(self) -> Part:
         """The stored form."""
         arrays = {
@@ -106,6 +111,11 @@ class ExampleFit:
         arrays = part.arrays
         gate = Gate(arrays["taught"], arrays["examples"], arrays["gate"])
         return cls(part.settings["name_trust"], arrays["linear"], gate, arrays["kernel"])
+
+
+def by_class(signals: dict[str, np.ndarray]) -> np.ndarray:
+    """(C, SIGNALS, N), as self-training takes them."""
+    return np.stack([signals[name].T for name in SIGNALS], axis=1, dtype=np.float32)
 
 
 def name_trust(zero_shot: np.ndarray, targets: np.ndarray) -> float:
